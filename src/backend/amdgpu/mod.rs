@@ -1,0 +1,92 @@
+//! AMD GPUs.
+//!
+//! This compiler has no `asm!`, address spaces or scoped atomics for them. The `threadgrid.*`
+//! functions declared here stand for those, and the builder defines them in LLVM IR.
+
+#[cfg(not(threadgrid_builder))]
+compile_error!(
+    "build AMD kernels with `threadgrid::build` (feature `build`): without it this compiler copies barriers \
+     into divergent branches, and cannot address shared memory"
+);
+
+mod memory;
+mod registers;
+mod sync;
+mod warp;
+
+use core::fmt;
+
+pub use memory::*;
+pub use registers::*;
+pub use sync::*;
+pub use warp::*;
+
+/// What this backend's macros expand to.
+pub mod exported {
+    pub use super::{SharedPointer, report_panic};
+    pub use crate::backend::trap;
+}
+
+/// A kernel parameter that is passed by value.
+///
+/// This compiler splits some structs into two parameters. It passes an array by pointer, which the
+/// builder turns into one by-value parameter.
+#[repr(C)]
+pub struct ByValue<T>([T; 1]);
+
+impl<T> ByValue<T> {
+    #[inline(always)]
+    pub fn new(value: T) -> Self {
+        Self([value])
+    }
+
+    #[inline(always)]
+    pub fn get(self) -> T {
+        let [value] = self.0;
+        value
+    }
+}
+
+/// The runtime does not enforce a shape, so the kernel's own check stays.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __require_shape {
+    ($shape:ident) => {
+        let _ = $shape;
+    };
+}
+
+#[inline(always)]
+pub fn exp2_f32(x: f32) -> f32 {
+    core::intrinsics::exp2f32(x)
+}
+
+#[inline(always)]
+pub fn rsqrt_f32(x: f32) -> f32 {
+    unsafe extern "C" {
+        #[link_name = "llvm.amdgcn.rsq.f32"]
+        safe fn rsq(x: f32) -> f32;
+    }
+    // The instruction takes a subnormal for zero, so one is scaled up by 2^24 first.
+    if x < f32::MIN_POSITIVE { 4096.0 * rsq(x * 16_777_216.0) } else { rsq(x) }
+}
+
+/// Printing needs a host service that only AMD's own device libraries speak.
+#[inline(always)]
+pub fn report_panic(_: &core::panic::PanicInfo<'_>) {}
+
+/// Stands in for operations whose callers need a trait that `Hardware` lacks here.
+macro_rules! ruled_out {
+    ($($name:ident($($parameter:ty),*);)*) => {$(
+        #[inline(always)]
+        pub fn $name($(_: $parameter),*) {
+            unreachable!("a `where` clause rules this out")
+        }
+    )*};
+}
+
+ruled_out! {
+    print(fmt::Arguments<'_>);
+    named_barrier(u32, u32, bool);
+    cluster_barrier();
+}

@@ -1,0 +1,181 @@
+//! What the layers above may ask of any backend.
+
+use core::sync::atomic::Ordering;
+
+/// The most lanes that a warp has on any target.
+pub const MAX_WARP_SIZE: usize = 64;
+
+/// A three-axis index register.
+#[derive(Clone, Copy, Debug)]
+pub enum Register {
+    ThreadIdx,
+    BlockDim,
+    BlockIdx,
+    GridDim,
+    BlockIdxInCluster,
+    ClusterDim,
+    ClusterIdx,
+    ClusterCount,
+}
+
+/// The threads that a fence or an atomic reaches, narrowest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reach {
+    Block,
+    Cluster,
+    Device,
+    System,
+}
+
+/// How a shuffle finds its source lane. Its operand is below the warp size.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shuffle {
+    Index,
+    Up,
+    Down,
+    Xor,
+}
+
+impl Shuffle {
+    /// The lane that `lane` reads, or `None` past `bound`: the lowest lane for `Up`, else the highest.
+    #[allow(dead_code, reason = "NVIDIA does this in hardware")]
+    #[inline]
+    pub const fn source(self, lane: u32, operand: u32, bound: u32) -> Option<u32> {
+        let (source, inside) = match self {
+            Self::Index => (operand, operand <= bound),
+            Self::Up => (lane.wrapping_sub(operand), lane >= bound + operand),
+            Self::Down => (lane + operand, lane + operand <= bound),
+            Self::Xor => (lane ^ operand, lane ^ operand <= bound),
+        };
+        if inside { Some(source) } else { None }
+    }
+}
+
+/// An operation that hardware may reduce a warp's words with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reduction {
+    Add,
+    Min,
+    Max,
+    And,
+    Or,
+    Xor,
+}
+
+/// How the hardware reads an element's bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Numeric {
+    Unsigned,
+    Signed,
+    Float,
+}
+
+/// What an atomic access does with its operand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AtomicOp {
+    Load,
+    Store,
+    Swap,
+    CompareExchange {
+        expected: u64,
+    },
+    /// On floats, only [`Reduction::Add`].
+    Update(Reduction),
+}
+
+/// One atomic access to an element of 4 or 8 bytes, held in the low bits of a `u64`.
+#[derive(Clone, Copy, Debug)]
+pub struct AtomicAccess {
+    pub op: AtomicOp,
+    pub operand: u64,
+    pub numeric: Numeric,
+    /// Never `Release` or `AcqRel` on a load, nor `Acquire` or `AcqRel` on a store.
+    pub ordering: Ordering,
+    pub reach: Reach,
+}
+
+/// The start of an array that several threads may write.
+///
+/// Each access needs the same: the array is live, is aligned to [`access_width`] and has more than
+/// `index` elements of `T`, and `T` has no padding and no invalid value. A race is allowed.
+pub trait Pointer: Copy {
+    /// The address `bytes` further on. It may wrap, if nothing is accessed there.
+    fn skip(self, bytes: usize) -> Self;
+
+    /// # Safety
+    /// See the trait.
+    unsafe fn load<T: Copy>(self, index: usize) -> T;
+
+    /// # Safety
+    /// See the trait.
+    unsafe fn store<T: Copy>(self, index: usize, value: T);
+
+    /// Returns the element's earlier value, unless the access is a store.
+    ///
+    /// # Safety
+    /// See the trait. `T` is a primitive of 4 or 8 bytes.
+    unsafe fn atomic<T: Copy>(self, index: usize, access: AtomicAccess) -> u64;
+}
+
+/// The bytes that one instruction moves of a `T`, and so the alignment of an array of them on a GPU.
+#[inline]
+pub const fn access_width<T>() -> usize {
+    const { assert!(size_of::<T>() != 0, "an element cannot be empty") };
+    const { assert!(align_of::<T>() <= 16, "an element cannot be aligned to more than 16 bytes") };
+    1 << (size_of::<T>() | 16).trailing_zeros()
+}
+
+/// A kernel parameter that is passed by value.
+#[cfg(not(target_arch = "amdgpu"))]
+#[repr(transparent)]
+pub struct ByValue<T>(T);
+
+#[cfg(not(target_arch = "amdgpu"))]
+impl<T> ByValue<T> {
+    #[inline(always)]
+    pub fn new(value: T) -> Self {
+        Self(value)
+    }
+
+    #[inline(always)]
+    pub fn get(self) -> T {
+        self.0
+    }
+}
+
+/// The statically sized shared memory that a kernel may use on every target.
+pub const MAX_STATIC_SHARED_BYTES: usize = 48 << 10;
+
+/// How every failed bounds check begins, Rust's own included.
+pub const OUT_OF_RANGE: &str = "index out of bounds";
+
+/// How the failure of a declared launch shape begins.
+pub const WRONG_SHAPE: &str = "the launch does not have the declared shape";
+
+/// The target being compiled for. It implements the traits below as its hardware allows.
+pub struct Hardware;
+
+#[diagnostic::on_unimplemented(
+    message = "this GPU has no thread block clusters",
+    label = "needs sm_90 or later",
+    note = "on other GPUs, a `Cluster` only describes a cluster of one block"
+)]
+pub trait HasClusters {}
+
+#[diagnostic::on_unimplemented(
+    message = "AMD GPUs have no named barriers",
+    note = "use `ThreadBlock::synchronize` or `Warp::synchronize`"
+)]
+pub trait HasNamedBarriers {}
+
+#[diagnostic::on_unimplemented(
+    message = "printing from a kernel is not available on AMD GPUs",
+    note = "print under `sim`, or write the values to a `Global`"
+)]
+pub trait HasPrinting {}
+
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot make a `Global` from a slice",
+    note = "global memory comes from the host: take a `Global` parameter"
+)]
+pub trait IsHost {}

@@ -1,0 +1,133 @@
+//! What the GPU backends have in common.
+
+use core::{fmt, mem::MaybeUninit};
+
+use super::{GlobalPointer, access_width};
+
+pub const IS_GPU: bool = true;
+
+/// Panics in a debug build. In a release build it traps in place, so the kernel keeps no call.
+#[inline(always)]
+#[track_caller]
+pub fn fail(message: fmt::Arguments<'_>) -> ! {
+    if cfg!(debug_assertions) { panic!("{message}") } else { trap() }
+}
+
+#[inline(always)]
+pub fn trap() -> ! {
+    core::intrinsics::abort()
+}
+
+#[inline(always)]
+pub fn fma_f32(a: f32, b: f32, c: f32) -> f32 {
+    core::f32::math::mul_add(a, b, c)
+}
+
+#[inline(always)]
+pub fn fma_f64(a: f64, b: f64, c: f64) -> f64 {
+    core::f64::math::mul_add(a, b, c)
+}
+
+pub use core::f32::math::sqrt as sqrt_f32;
+pub use core::f64::math::sqrt as sqrt_f64;
+
+/// `core` compares slices with this C function, and a GPU has no C library.
+///
+/// # Safety
+/// Both pointers are to `len` readable bytes.
+#[unsafe(no_mangle)]
+#[linkage = "weak_odr"]
+unsafe extern "C" fn memcmp(a: *const u8, b: *const u8, len: usize) -> i32 {
+    // SAFETY: the caller says so.
+    let difference = |at| unsafe { i32::from(a.add(at).read()) - i32::from(b.add(at).read()) };
+    (0..len).map(difference).find(|&difference| difference != 0).unwrap_or(0)
+}
+
+impl GlobalPointer {
+    /// Names are for the simulator's reports.
+    #[inline(always)]
+    pub fn named(self, _name: &'static &'static str) -> Self {
+        self
+    }
+}
+
+/// Builds a `T` from pieces of type `P`, given the piece at each byte offset.
+///
+/// # Safety
+/// `P` is [`access_width`] bytes wide, and any bits are a valid `T`.
+#[inline(always)]
+pub(super) unsafe fn from_pieces<T, P>(load: impl Fn(usize) -> P) -> T {
+    let mut value = MaybeUninit::<T>::uninit();
+    for piece in 0..size_of::<T>() / access_width::<T>() {
+        // SAFETY: the pieces tile the value.
+        unsafe { value.as_mut_ptr().cast::<P>().add(piece).write_unaligned(load(piece * size_of::<P>())) };
+    }
+    // SAFETY: every byte was written, and any bits are valid.
+    unsafe { value.assume_init() }
+}
+
+/// The inverse of [`from_pieces`].
+///
+/// # Safety
+/// `P` is plain data [`access_width`] bytes wide, and `T` has no padding.
+#[inline(always)]
+pub(super) unsafe fn into_pieces<T: Copy, P>(value: T, store: impl Fn(usize, P)) {
+    for piece in 0..size_of::<T>() / access_width::<T>() {
+        // SAFETY: the pieces tile the value, all of whose bytes are initialised.
+        store(piece * size_of::<P>(), unsafe { (&raw const value).cast::<P>().add(piece).read_unaligned() });
+    }
+}
+
+/// Emits the entry point of a kernel. Each parameter takes two slots, of which `()` takes no room.
+#[doc(hidden)]
+#[macro_export]
+#[allow_internal_unstable(abi_gpu_kernel)]
+macro_rules! __kernel_entry {
+    ($name:ident, $shape:expr, [$($done:tt)*] [] $first:ident: $type:ty, $($rest:tt)*) => {
+        // Each expansion makes a distinct `second`.
+        $crate::__kernel_entry!($name, $shape, [$($done)* (
+            $first: $type, second: <$type as $crate::Parameter>::Second,
+            <$type as $crate::Parameter>::assemble($first, second)
+        )] $($rest)*);
+    };
+    ($name:ident, $shape:expr, [$($done:tt)*] [$model:ident] $first:ident: $type:ty, $($rest:tt)*) => {
+        $crate::__kernel_entry!($name, $shape, [$($done)* (
+            $first: $type, _second: (), $crate::__private::assemble_like::<$type, _>($first, &$model)
+        )] $($rest)*);
+    };
+    ($name:ident, $shape:expr, [$(($first:ident: $type:ty, $second:ident: $second_type:ty, $value:expr))*]) => {
+        const _: () = {
+            #[unsafe(export_name = stringify!($name))]
+            #[allow(improper_ctypes_definitions, improper_gpu_kernel_arg, clippy::too_many_arguments)]
+            unsafe extern "gpu-kernel" fn __threadgrid_entry(
+                $($first: <$type as $crate::Parameter>::First, $second: $second_type),*
+            ) {
+                const __THREADGRID_SHAPE: $crate::__private::DeclaredShape = $shape;
+                // SAFETY: this is the entry point, and whoever launches it vouches for the parameters.
+                unsafe {
+                    $crate::__require_shape!(__THREADGRID_SHAPE);
+                    $(let $first = $value;)*
+                    __THREADGRID_BODY($($first),*);
+                }
+            }
+            // A parameter may have the kernel's name.
+            use $name as __THREADGRID_BODY;
+        };
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __panic_handler {
+    () => {
+        const _: () = {
+            #[panic_handler]
+            fn panic(info: &::core::panic::PanicInfo<'_>) -> ! {
+                if cfg!(debug_assertions) {
+                    $crate::__private::backend::report_panic(info);
+                }
+                $crate::__private::backend::trap()
+            }
+        };
+    };
+}

@@ -1,0 +1,94 @@
+//! The calling thread's stand-in for the index registers.
+
+use core::cell::Cell;
+
+use super::geometry::Geometry;
+use super::target::Target;
+use crate::Idx3;
+use crate::backend::Register;
+use crate::index::Axis;
+
+struct Context {
+    /// `None` outside `mock` and `sim`.
+    target: Cell<Option<Target>>,
+    registers: [Cell<[u32; 3]>; 8],
+}
+
+std::thread_local! {
+    static CONTEXT: Context = const { Context { target: Cell::new(None), registers: [const { Cell::new([0; 3]) }; 8] } };
+}
+
+#[inline(always)]
+pub fn target() -> Option<Target> {
+    CONTEXT.with(|context| context.target.get())
+}
+
+#[inline(always)]
+#[track_caller]
+fn launch_target() -> Target {
+    let Some(target) = target() else { outside_a_launch() };
+    target
+}
+
+#[cold]
+#[track_caller]
+fn outside_a_launch() -> ! {
+    panic!(
+        "this is not a GPU thread: call the kernel inside `threadgrid::sim::launch(grid, block).run(..)` \
+         (feature `sim`), or pick one position with `threadgrid::mock::launch(grid, block).pin(..)`"
+    )
+}
+
+#[inline(always)]
+#[track_caller]
+pub fn read<A: Axis>(register: Register) -> u32 {
+    launch_target();
+    CONTEXT.with(|context| context.registers[register as usize].as_array_of_cells()[A::NUMBER].get())
+}
+
+#[inline(always)]
+#[track_caller]
+pub fn warp_size() -> u32 {
+    launch_target().warp_size() as u32
+}
+
+#[inline(always)]
+fn write(register: Register, value: impl Into<[u32; 3]>) {
+    CONTEXT.with(|context| context.registers[register as usize].set(value.into()));
+}
+
+/// Runs `body` inside a legal launch, then puts back whatever was there.
+pub fn enter<R>(geometry: &Geometry, body: impl FnOnce() -> R) -> R {
+    struct Restore(Option<Target>, [[u32; 3]; 8]);
+
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            CONTEXT.with(|context| {
+                context.target.set(self.0);
+                context.registers.iter().zip(self.1).for_each(|(register, value)| register.set(value));
+            });
+        }
+    }
+
+    let _restore = CONTEXT.with(|context| {
+        Restore(context.target.replace(Some(geometry.target)), context.registers.each_ref().map(Cell::get))
+    });
+    write(Register::BlockDim, geometry.block);
+    write(Register::GridDim, geometry.grid);
+    write(Register::ClusterDim, geometry.cluster);
+    write(Register::ClusterCount, geometry.clusters());
+    body()
+}
+
+#[inline]
+pub fn set_block(geometry: &Geometry, block: Idx3) {
+    let (idx, cluster) = (block.to_array(), geometry.cluster.to_array());
+    write(Register::BlockIdx, idx);
+    write(Register::ClusterIdx, core::array::from_fn(|axis| idx[axis] / cluster[axis]));
+    write(Register::BlockIdxInCluster, core::array::from_fn(|axis| idx[axis] % cluster[axis]));
+}
+
+#[inline(always)]
+pub fn set_thread(thread: Idx3) {
+    write(Register::ThreadIdx, thread);
+}

@@ -1,0 +1,79 @@
+//! The shape of a launch, and whether a GPU would accept it.
+
+use core::{error::Error, fmt};
+use std::{format, string::String};
+
+use super::target::Target;
+use crate::Dim3;
+
+/// A launch or a position that the GPU would refuse. The message names the axis and the limit.
+#[derive(Clone, PartialEq, Eq)]
+pub struct LaunchError(pub(crate) String);
+
+impl fmt::Display for LaunchError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl fmt::Debug for LaunchError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl Error for LaunchError {}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Geometry {
+    pub target: Target,
+    pub grid: Dim3,
+    pub cluster: Dim3,
+    pub block: Dim3,
+}
+
+const AXES: [char; 3] = ['x', 'y', 'z'];
+
+impl Geometry {
+    pub fn new(grid: Dim3, block: Dim3) -> Self {
+        Self { target: Target::default(), grid, cluster: Dim3::from(1), block }
+    }
+
+    pub fn validate(&self) -> Result<(), LaunchError> {
+        let limits = self.target.limits(self.block);
+        check_axes("block", self.block, limits.block)?;
+        check_size("block", self.block, "threads", limits.block_threads)?;
+        check_axes("grid", self.grid, limits.grid)?;
+        check_axes("cluster", self.cluster, [limits.cluster_blocks as u32; 3].into())?;
+        check_size("cluster", self.cluster, "blocks", limits.cluster_blocks)?;
+        for ((axis, grid), cluster) in AXES.iter().zip(self.grid.to_array()).zip(self.cluster.to_array()) {
+            if grid % cluster != 0 {
+                return Err(LaunchError(format!(
+                    "grid axis {axis} is {grid}, which is not a multiple of the cluster's {cluster}"
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    /// Clusters on each axis.
+    pub fn clusters(&self) -> Dim3 {
+        Dim3::new(self.grid.x / self.cluster.x, self.grid.y / self.cluster.y, self.grid.z / self.cluster.z)
+    }
+}
+
+fn check_axes(what: &str, dim: Dim3, limits: Dim3) -> Result<(), LaunchError> {
+    for ((axis, extent), limit) in AXES.iter().zip(dim.to_array()).zip(limits.to_array()) {
+        if !(1..=limit).contains(&extent) {
+            return Err(LaunchError(format!("{what} axis {axis} is {extent}, but must be from 1 to {limit}")));
+        }
+    }
+    Ok(())
+}
+
+fn check_size(what: &str, dim: Dim3, members: &str, limit: usize) -> Result<(), LaunchError> {
+    match dim.size() {
+        size if size <= limit => Ok(()),
+        size => Err(LaunchError(format!("{what} {dim} has {size} {members}, but the limit is {limit}"))),
+    }
+}

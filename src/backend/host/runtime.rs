@@ -1,0 +1,168 @@
+//! What the backend needs from whoever runs a whole launch. `sim` provides it.
+
+use core::cell::Cell;
+use core::fmt;
+use core::panic::Location;
+use core::ptr::NonNull;
+use core::sync::atomic::Ordering;
+
+use super::global::GlobalElement;
+use super::shared::{SharedArray, SharedPointer};
+use crate::backend::{AtomicAccess, Reach, Shuffle};
+
+/// A place in the kernel's source.
+pub type Site = &'static Location<'static>;
+
+/// Bytes of shared memory that are being accessed as element `index` of a view.
+#[derive(Clone, Copy)]
+pub struct SharedElement {
+    pub region: u32,
+    pub offset: usize,
+    pub size: usize,
+    pub index: usize,
+}
+
+#[derive(Clone, Copy)]
+pub enum Place<'a> {
+    Global(GlobalElement<'a>),
+    Shared(SharedElement),
+}
+
+/// What an atomic access did to memory.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Effect {
+    Read,
+    WroteSameValue,
+    Changed,
+}
+
+/// Calls that return without waiting for other threads, except to let them run.
+pub trait Runtime {
+    /// The calling block's copy of `array`, or of the launch-sized memory.
+    #[track_caller]
+    fn shared_array(&self, array: Option<&'static SharedArray>) -> SharedPointer;
+    fn launch_shared_bytes(&self) -> usize;
+    fn peer_shared(&self, pointer: SharedPointer, rank: u32) -> SharedPointer;
+    // These four precede plain accesses, while `observing`.
+    fn global_read(&self, element: &GlobalElement<'_>, site: Site);
+    fn global_write(&self, element: &GlobalElement<'_>, site: Site);
+    fn shared_read(&self, element: &SharedElement, site: Site);
+    fn shared_write(&self, element: &SharedElement, site: Site);
+    fn before_global_atomic(&self, element: GlobalElement<'_>, site: Site);
+    fn after_atomic(&self, place: Place<'_>, access: AtomicAccess, effect: Effect, site: Site);
+    fn fence(&self, ordering: Ordering, reach: Reach);
+    fn print(&self, text: fmt::Arguments<'_>, site: Site);
+}
+
+/// What a thread waits for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Wait {
+    /// Answered with the number of true predicates.
+    BlockBarrier {
+        predicate: bool,
+    },
+    ClusterBarrier,
+    NamedBarrier {
+        id: u8,
+        warps: u8,
+        wait: bool,
+    },
+    Warp {
+        op: WarpOp,
+        mask: u64,
+        word: u32,
+    },
+    ActiveMask,
+    /// For its block's turn at the launch's global atomics.
+    Turn,
+    /// For the other threads to run, having used up this much of the launch's patience.
+    Others {
+        impatience: u8,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WarpOp {
+    Barrier,
+    Ballot,
+    Any,
+    Match,
+    /// Answered with the word, and in bit 32 whether its source was within `bound`.
+    Shuffle {
+        kind: Shuffle,
+        operand: u8,
+        bound: u8,
+    },
+}
+
+std::thread_local! {
+    static RUNTIME: Cell<Option<NonNull<dyn Runtime>>> = const { Cell::new(None) };
+    static OBSERVING: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Runs `body` with `runtime` serving this OS thread, which has none yet.
+pub fn install<R>(runtime: &dyn Runtime, observe: bool, body: impl FnOnce() -> R) -> R {
+    struct Uninstall;
+
+    impl Drop for Uninstall {
+        fn drop(&mut self) {
+            RUNTIME.set(None);
+            OBSERVING.set(false);
+        }
+    }
+
+    // SAFETY: only the lifetime changes, and `Uninstall` clears the pointer before that ends.
+    let runtime = unsafe { core::mem::transmute::<&dyn Runtime, NonNull<dyn Runtime + 'static>>(runtime) };
+    let _uninstall = Uninstall;
+    RUNTIME.set(Some(runtime));
+    OBSERVING.set(observe);
+    body()
+}
+
+#[inline(always)]
+pub fn try_with<R>(call: impl FnOnce(&dyn Runtime) -> R) -> Option<R> {
+    // SAFETY: the pointer is set only within `install`, which borrows the runtime.
+    RUNTIME.get().map(|runtime| call(unsafe { runtime.as_ref() }))
+}
+
+/// Calls a method of the runtime, which must exist. Not a closure, which would hide the caller's location.
+macro_rules! call {
+    ($($method:tt)*) => {{
+        let Some(runtime) = $crate::backend::host::runtime::current() else { $crate::backend::host::runtime::needs_sim() };
+        // SAFETY: the pointer is set only within `install`, which borrows the runtime.
+        unsafe { runtime.as_ref() }.$($method)*
+    }};
+}
+pub(super) use call;
+
+#[inline(always)]
+pub(super) fn current() -> Option<NonNull<dyn Runtime>> {
+    RUNTIME.get()
+}
+
+#[cold]
+#[track_caller]
+pub fn needs_sim() -> ! {
+    panic!(
+        "barriers, warp operations and shared memory need the rest of the block: \
+         call the kernel inside `threadgrid::sim::launch(grid, block).run(..)` (feature `sim`)"
+    )
+}
+
+/// Whether the runtime wants to hear of every plain access.
+#[inline(always)]
+pub fn observing() -> bool {
+    OBSERVING.get()
+}
+
+#[inline]
+pub fn fence(ordering: Ordering, reach: Reach) {
+    core::sync::atomic::fence(ordering);
+    try_with(|runtime| runtime.fence(ordering, reach));
+}
+
+#[track_caller]
+pub fn print(text: fmt::Arguments<'_>) {
+    let site = Location::caller();
+    try_with(|runtime| runtime.print(text, site)).unwrap_or_else(|| std::print!("{text}"));
+}

@@ -1,0 +1,186 @@
+//! Shared memory: an arena that belongs to the OS thread which runs the cluster.
+//!
+//! A pointer is an offset that is checked against the current arena at each access, so one that
+//! outlives its launch reaches nothing else.
+
+use core::cell::Cell;
+use core::marker::PhantomData;
+use core::panic::Location;
+use std::vec::Vec;
+
+use super::atomic;
+use super::runtime::{self, Effect, Place, SharedElement};
+use crate::backend::{AtomicAccess, Pointer};
+
+/// One `shared!` in the source. Its address is its identity.
+pub struct SharedArray {
+    pub bytes: usize,
+    pub name: &'static str,
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __shared_array {
+    ($bytes:expr, $name:expr) => {{
+        static __THREADGRID_ARRAY: $crate::__private::backend::SharedArray =
+            $crate::__private::backend::SharedArray { bytes: $bytes, name: $name };
+        $crate::__private::backend::SharedPointer::of(&__THREADGRID_ARRAY)
+    }};
+}
+
+#[derive(Clone, Copy)]
+struct Window {
+    start: *mut u8,
+    len: usize,
+    /// `len`, or zero while accesses are observed: one comparison then guards the quick path.
+    unobserved_len: usize,
+}
+
+const CLOSED: Window = Window { start: core::ptr::null_mut(), len: 0, unobserved_len: 0 };
+
+std::thread_local! {
+    static WINDOW: Cell<Window> = const { Cell::new(CLOSED) };
+}
+
+/// The bytes behind every [`SharedPointer`] on this OS thread.
+#[derive(Default)]
+pub struct Arena(Vec<u8>, PhantomData<*mut u8>);
+
+impl Arena {
+    /// Not zero, so that a kernel which counts on zeroed memory fails here too.
+    const POISON: u8 = 0xA5;
+
+    /// Adds `bytes` at the end, and returns their offset.
+    pub fn grow(&mut self, bytes: usize) -> usize {
+        let offset = self.0.len();
+        WINDOW.set(CLOSED);
+        self.0.resize(offset + bytes, Self::POISON);
+        self.open();
+        offset
+    }
+
+    /// Forgets what the last cluster wrote.
+    pub fn poison(&mut self) {
+        // An empty `memset` at a dangling address takes a slow microcode path on some processors.
+        if !self.0.is_empty() {
+            self.0.fill(Self::POISON);
+            self.open();
+        }
+    }
+
+    fn open(&mut self) {
+        let len = self.0.len();
+        let unobserved_len = if runtime::observing() { 0 } else { len };
+        WINDOW.set(Window { start: self.0.as_mut_ptr(), len, unobserved_len });
+    }
+}
+
+impl Drop for Arena {
+    fn drop(&mut self) {
+        WINDOW.set(CLOSED);
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct SharedPointer {
+    pub offset: u32,
+    /// The runtime's number for this block's copy of the array.
+    pub region: u32,
+}
+
+impl SharedPointer {
+    #[inline]
+    #[track_caller]
+    pub fn of(array: &'static SharedArray) -> Self {
+        runtime::call!(shared_array(Some(array)))
+    }
+
+    /// The launch-sized shared memory, and its length in bytes.
+    #[inline]
+    #[track_caller]
+    pub fn launch_sized() -> (Self, usize) {
+        (runtime::call!(shared_array(None)), runtime::call!(launch_shared_bytes()))
+    }
+
+    #[inline]
+    #[track_caller]
+    pub fn in_block(self, rank: u32) -> Self {
+        runtime::call!(peer_shared(self, rank))
+    }
+
+    #[inline(always)]
+    fn element<T>(self, index: usize) -> SharedElement {
+        let size = size_of::<T>();
+        SharedElement { region: self.region, offset: self.offset as usize + index * size, size, index }
+    }
+
+    /// The address of an element within the arena, valid until the arena next changes.
+    #[inline(always)]
+    #[track_caller]
+    fn locate<T>(self, index: usize, write: bool) -> *mut T {
+        let (element, window) = (self.element::<T>(index), WINDOW.get());
+        if element.offset + element.size <= window.unobserved_len {
+            return window.start.wrapping_add(element.offset).cast();
+        }
+        core::hint::cold_path();
+        if runtime::observing() {
+            let site = Location::caller();
+            runtime::try_with(|runtime| {
+                if write { runtime.shared_write(&{ element }, site) } else { runtime.shared_read(&{ element }, site) }
+            });
+        }
+        address(element).cast()
+    }
+}
+
+#[inline]
+fn address(element: SharedElement) -> *mut u8 {
+    let window = WINDOW.get();
+    assert!(element.offset + element.size <= window.len, "shared memory was used after its launch");
+    window.start.wrapping_add(element.offset)
+}
+
+impl Pointer for SharedPointer {
+    #[inline(always)]
+    fn skip(self, bytes: usize) -> Self {
+        Self { offset: self.offset.wrapping_add(bytes as u32), ..self }
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    unsafe fn load<T: Copy>(self, index: usize) -> T {
+        // SAFETY: the bytes are in this OS thread's arena, are initialised, and are a valid `T`.
+        unsafe { self.locate::<T>(index, false).read_unaligned() }
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    unsafe fn store<T: Copy>(self, index: usize, value: T) {
+        // SAFETY: the bytes are in this OS thread's arena, and `T` has no padding to leave in it.
+        unsafe { self.locate::<T>(index, true).write_unaligned(value) }
+    }
+
+    #[inline]
+    #[track_caller]
+    unsafe fn atomic<T: Copy>(self, index: usize, access: AtomicAccess) -> u64 {
+        let (element, site) = (self.element::<T>(index), Location::caller());
+        let (address, narrow) = (address(element), size_of::<T>() == 4);
+        // SAFETY: the element's 4 or 8 bytes are in the arena, which no other OS thread reaches.
+        let (old, new) = unsafe {
+            let old = if narrow {
+                address.cast::<u32>().read_unaligned().into()
+            } else {
+                address.cast::<u64>().read_unaligned()
+            };
+            let new = atomic::apply(access, size_of::<T>(), old, false);
+            match new {
+                Some(new) if narrow => address.cast::<u32>().write_unaligned(new as u32),
+                Some(new) => address.cast::<u64>().write_unaligned(new),
+                None => {}
+            }
+            (old, new)
+        };
+        runtime::try_with(|runtime| runtime.after_atomic(Place::Shared(element), access, Effect::of(old, new), site));
+        old
+    }
+}

@@ -1,0 +1,116 @@
+//! Guarded stacks for fibers, kept from one launch to the next.
+
+use core::num::NonZero;
+use std::io;
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::vec::Vec;
+
+use corosensei::stack::{DefaultStack, StackPointer};
+
+/// Stacks that ordinary workers may hold at once. Each is two mappings, of the 65,530 that Linux
+/// allows a process by default.
+const RESERVABLE: usize = 12 << 10;
+const MOST_IDLE: usize = 4 << 10;
+/// Stack tops are spread over this many bytes, or they would all fall into the same cache sets.
+pub(super) const STAGGER: usize = 4096;
+
+struct Pool {
+    idle: Vec<(usize, DefaultStack)>,
+    reserved: usize,
+}
+
+static POOL: Mutex<Pool> = Mutex::new(Pool { idle: Vec::new(), reserved: 0 });
+static RELEASED: Condvar = Condvar::new();
+
+fn pool() -> MutexGuard<'static, Pool> {
+    POOL.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The right to hold some stacks, so that parallel tests stay within the system's limit together.
+pub struct Reservation(usize);
+
+impl Reservation {
+    pub fn wait_for(stacks: usize) -> Self {
+        let full = |pool: &mut Pool| pool.reserved + stacks > RESERVABLE;
+        RELEASED.wait_while(pool(), full).unwrap_or_else(PoisonError::into_inner).reserved += stacks;
+        Self(stacks)
+    }
+
+    pub fn try_for(stacks: usize) -> Option<Self> {
+        let mut pool = pool();
+        (pool.reserved + stacks <= RESERVABLE).then(|| {
+            pool.reserved += stacks;
+            Self(stacks)
+        })
+    }
+}
+
+impl Drop for Reservation {
+    fn drop(&mut self) {
+        let mut pool = pool();
+        let others_may_wait = pool.reserved > RESERVABLE / 4;
+        pool.reserved -= self.0;
+        if others_may_wait {
+            RELEASED.notify_all();
+        }
+    }
+}
+
+pub struct Stack {
+    /// Taken only on drop.
+    memory: Option<DefaultStack>,
+    size: usize,
+    base: StackPointer,
+    limit: StackPointer,
+}
+
+impl Stack {
+    /// The `nth` stack of a worker, of at least `size` bytes.
+    pub fn new(size: usize, nth: usize) -> io::Result<Self> {
+        use corosensei::stack::Stack as _;
+
+        #[cfg(unix)]
+        super::overflow::watch(size);
+        // Stacks of another size are dropped on the way, which frees room for this one.
+        let reused = core::iter::from_fn(|| pool().idle.pop()).find(|(idle_size, _)| *idle_size == size);
+        let memory = match reused {
+            Some((_, memory)) => memory,
+            None => DefaultStack::new(size + STAGGER)?,
+        };
+        let stagger = if cfg!(unix) { nth * 192 % STAGGER } else { 0 };
+        let base = NonZero::new(memory.base().get() - stagger).ok_or(io::ErrorKind::InvalidData)?;
+        Ok(Self { size, base, limit: memory.limit(), memory: Some(memory) })
+    }
+}
+
+// SAFETY: this is a `DefaultStack`, guard page included, less a multiple of 64 bytes at its top.
+unsafe impl corosensei::stack::Stack for Stack {
+    #[inline]
+    fn base(&self) -> StackPointer {
+        self.base
+    }
+
+    #[inline]
+    fn limit(&self) -> StackPointer {
+        self.limit
+    }
+
+    #[cfg(windows)]
+    fn teb_fields(&self) -> corosensei::stack::StackTebFields {
+        self.memory.as_ref().expect("taken only on drop").teb_fields()
+    }
+
+    #[cfg(windows)]
+    fn update_teb_fields(&mut self, limit: usize, guaranteed_bytes: usize) {
+        self.memory.as_mut().expect("taken only on drop").update_teb_fields(limit, guaranteed_bytes);
+    }
+}
+
+impl Drop for Stack {
+    fn drop(&mut self) {
+        let mut pool = pool();
+        if pool.idle.len() < MOST_IDLE {
+            pool.idle.extend(self.memory.take().map(|memory| (self.size, memory)));
+        }
+    }
+}

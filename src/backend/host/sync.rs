@@ -1,0 +1,86 @@
+//! Operations that wait for other threads. Each suspends the caller until `sim` answers it.
+
+#[cfg(feature = "sim")]
+use super::fiber::wait;
+use super::runtime::{Wait, WarpOp};
+use crate::backend::{Numeric, Reduction, Shuffle};
+
+#[cfg(not(feature = "sim"))]
+#[track_caller]
+fn wait(_: Wait) -> u64 {
+    super::runtime::needs_sim()
+}
+
+#[inline(always)]
+#[track_caller]
+pub fn block_barrier() {
+    block_barrier_count(false);
+}
+
+#[inline(always)]
+#[track_caller]
+#[allow(clippy::unnecessary_wraps, reason = "not every target has the instruction")]
+pub fn block_barrier_count(predicate: bool) -> Option<u32> {
+    Some(wait(Wait::BlockBarrier { predicate }) as u32)
+}
+
+#[inline(always)]
+#[track_caller]
+pub fn block_barrier_any(predicate: bool) -> Option<bool> {
+    Some(block_barrier_count(predicate)? != 0)
+}
+
+#[inline(always)]
+#[track_caller]
+pub fn named_barrier(id: u32, warps: u32, and_wait: bool) {
+    wait(Wait::NamedBarrier { id: id as u8, warps: warps as u8, wait: and_wait });
+}
+
+#[inline(always)]
+#[track_caller]
+pub fn cluster_barrier() {
+    wait(Wait::ClusterBarrier);
+}
+
+#[inline(always)]
+#[track_caller]
+pub fn warp_barrier(mask: u64) {
+    wait(Wait::Warp { op: WarpOp::Barrier, mask, word: 0 });
+}
+
+#[inline(always)]
+#[track_caller]
+pub fn shuffle(kind: Shuffle, mask: u64, word: u32, operand: u32, bound: u32) -> (u32, bool) {
+    let op = WarpOp::Shuffle { kind, operand: operand as u8, bound: bound as u8 };
+    let answer = wait(Wait::Warp { op, mask, word });
+    (answer as u32, answer >> 32 != 0)
+}
+
+#[inline(always)]
+#[track_caller]
+pub fn ballot(mask: u64, predicate: bool) -> u64 {
+    wait(Wait::Warp { op: WarpOp::Ballot, mask, word: predicate.into() })
+}
+
+#[inline(always)]
+#[track_caller]
+pub fn any(mask: u64, predicate: bool) -> bool {
+    wait(Wait::Warp { op: WarpOp::Any, mask, word: predicate.into() }) != 0
+}
+
+#[inline(always)]
+#[track_caller]
+pub fn match_any(mask: u64, word: u32) -> u64 {
+    wait(Wait::Warp { op: WarpOp::Match, mask, word })
+}
+
+#[inline(always)]
+#[track_caller]
+pub fn active_mask() -> u64 {
+    wait(Wait::ActiveMask)
+}
+
+#[inline(always)]
+pub fn reduce(_: Reduction, _: Numeric, _mask: u64, _word: u32) -> Option<u32> {
+    None
+}

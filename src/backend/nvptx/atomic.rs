@@ -1,0 +1,106 @@
+//! Atomics and fences, spelt out because this compiler drops the ordering of `core`'s atomics.
+
+use core::arch::asm;
+use core::sync::atomic::Ordering;
+
+use crate::backend::Reach;
+
+/// Expands `$then!(scope, …)` with the PTX spelling of `$reach`.
+macro_rules! with_scope {
+    ($reach:expr, $then:ident!($($args:tt)*)) => {
+        match $reach {
+            Reach::Block => $then!(".cta", $($args)*),
+            #[cfg(target_feature = "sm_90")]
+            Reach::Cluster => $then!(".cluster", $($args)*),
+            Reach::System => $then!(".sys", $($args)*),
+            _ => $then!(".gpu", $($args)*),
+        }
+    };
+}
+
+#[inline(always)]
+pub fn fence(ordering: Ordering, reach: Reach) {
+    macro_rules! emit {
+        ($scope:literal, $semantics:literal) => {
+            // SAFETY: a fence touches no memory.
+            unsafe { asm!(concat!("fence", $semantics, $scope, ";"), options(nostack)) }
+        };
+    }
+    match ordering {
+        Ordering::SeqCst => with_scope!(reach, emit!(".sc")),
+        _ => with_scope!(reach, emit!(".acq_rel")),
+    }
+}
+
+/// One instruction, given its scope, semantics, form and operands.
+macro_rules! instruction {
+    ($scope:literal, $semantics:literal, $opcode:literal, [$($suffix:expr),*], $($operands:tt)*) => {
+        asm!(concat!($opcode, $semantics, $scope, $($suffix,)* ";"), $($operands)*, options(nostack))
+    };
+}
+
+/// An `atom` in any ordering. `SeqCst` is `acq_rel` after the fence that [`access`] adds.
+macro_rules! atom {
+    ($access:ident, $($rest:tt)*) => {
+        match $access.ordering {
+            Ordering::Relaxed => with_scope!($access.reach, instruction!(".relaxed", "atom", $($rest)*)),
+            Ordering::Acquire => with_scope!($access.reach, instruction!(".acquire", "atom", $($rest)*)),
+            Ordering::Release => with_scope!($access.reach, instruction!(".release", "atom", $($rest)*)),
+            _ => with_scope!($access.reach, instruction!(".acq_rel", "atom", $($rest)*)),
+        }
+    };
+}
+
+/// Performs `$access` on a `$word` of `$bits` bits at `$address` in `$space`.
+macro_rules! access {
+    ($access:ident, $space:literal, $address_class:ident($address:ident), $class:ident: $word:ty, $bits:literal) => {{
+        use core::sync::atomic::Ordering;
+        use $crate::backend::{AtomicOp, Numeric, Reach, Reduction};
+
+        let operand = $access.operand as $word;
+        let mut old: $word = 0;
+        macro_rules! update {
+            ($op:literal) => {
+                atom!($access, [$space, $op, $bits, " {}, [{}], {}"],
+                    out($class) old, in($address_class) $address, in($class) operand)
+            };
+        }
+        macro_rules! load {
+            ($semantics:literal) => {
+                with_scope!($access.reach, instruction!($semantics, "ld", [$space, ".b", $bits, " {}, [{}]"],
+                    out($class) old, in($address_class) $address))
+            };
+        }
+        macro_rules! store {
+            ($semantics:literal) => {
+                with_scope!($access.reach, instruction!($semantics, "st", [$space, ".b", $bits, " [{}], {}"],
+                    in($address_class) $address, in($class) operand))
+            };
+        }
+        if matches!($access.ordering, Ordering::SeqCst) {
+            $crate::backend::fence(Ordering::SeqCst, $access.reach);
+        }
+        let relaxed = matches!($access.ordering, Ordering::Relaxed);
+        match ($access.op, $access.numeric) {
+            (AtomicOp::Load, _) if relaxed => load!(".relaxed"),
+            (AtomicOp::Load, _) => load!(".acquire"),
+            (AtomicOp::Store, _) if relaxed => store!(".relaxed"),
+            (AtomicOp::Store, _) => store!(".release"),
+            (AtomicOp::Swap, _) => update!(".exch.b"),
+            (AtomicOp::CompareExchange { expected }, _) => atom!($access, [$space, ".cas.b", $bits, " {}, [{}], {}, {}"],
+                out($class) old, in($address_class) $address, in($class) expected as $word, in($class) operand),
+            (AtomicOp::Update(Reduction::Add), Numeric::Float) => update!(".add.f"),
+            (AtomicOp::Update(Reduction::Add), _) => update!(".add.u"),
+            (AtomicOp::Update(Reduction::Min), Numeric::Signed) => update!(".min.s"),
+            (AtomicOp::Update(Reduction::Max), Numeric::Signed) => update!(".max.s"),
+            (AtomicOp::Update(Reduction::Min), _) => update!(".min.u"),
+            (AtomicOp::Update(Reduction::Max), _) => update!(".max.u"),
+            (AtomicOp::Update(Reduction::And), _) => update!(".and.b"),
+            (AtomicOp::Update(Reduction::Or), _) => update!(".or.b"),
+            (AtomicOp::Update(Reduction::Xor), _) => update!(".xor.b"),
+        }
+        u64::from(old)
+    }};
+}
+
+pub(super) use {access, atom, instruction, with_scope};

@@ -1,0 +1,204 @@
+//! Pointers into each state space. Naming the space keeps accesses off the slower generic path.
+
+use core::arch::{asm, global_asm};
+
+use super::atomic::{access, atom, instruction, with_scope};
+use crate::backend::device::{from_pieces, into_pieces};
+use crate::backend::{AtomicAccess, Pointer, access_width};
+
+macro_rules! pointer {
+    ($name:ident($class:ident: $address:ty) in $space:literal) => {
+        #[doc(hidden)]
+        #[derive(Clone, Copy)]
+        pub struct $name($address);
+
+        impl $name {
+            #[inline(always)]
+            fn address<T>(self, index: usize, byte: usize) -> $address {
+                self.0.wrapping_add(index.wrapping_mul(size_of::<T>()).wrapping_add(byte) as $address)
+            }
+        }
+
+        impl Pointer for $name {
+            #[inline(always)]
+            fn skip(self, bytes: usize) -> Self {
+                Self(self.address::<u8>(bytes, 0))
+            }
+
+            #[inline(always)]
+            unsafe fn load<T: Copy>(self, index: usize) -> T {
+                macro_rules! load {
+                    ($type:literal, $value_class:ident: $register:ty as $piece:ty) => {
+                        from_pieces(|byte| {
+                            let piece: $register;
+                            asm!(concat!("ld", $space, $type, " {}, [{}];"), out($value_class) piece,
+                                in($class) self.address::<T>(index, byte), options(nostack, readonly));
+                            piece as $piece
+                        })
+                    };
+                }
+                // SAFETY: each piece has the access width, and lies in the element that the caller vouches for.
+                unsafe {
+                    match const { access_width::<T>() } {
+                        1 => load!(".u8", reg16: u16 as u8),
+                        2 => load!(".b16", reg16: u16 as u16),
+                        4 => load!(".b32", reg32: u32 as u32),
+                        8 => load!(".b64", reg64: u64 as u64),
+                        _ => from_pieces(|byte| {
+                            let mut piece = [0_u32; 4];
+                            asm!(concat!("ld", $space, ".v4.b32 {{{}, {}, {}, {}}}, [{}];"),
+                                out(reg32) piece[0], out(reg32) piece[1], out(reg32) piece[2], out(reg32) piece[3],
+                                in($class) self.address::<T>(index, byte), options(nostack, readonly));
+                            piece
+                        }),
+                    }
+                }
+            }
+
+            #[inline(always)]
+            unsafe fn store<T: Copy>(self, index: usize, value: T) {
+                macro_rules! store {
+                    ($type:literal, $value_class:ident: $register:ty as $piece:ty) => {
+                        into_pieces(value, |byte, piece: $piece| {
+                            asm!(concat!("st", $space, $type, " [{}], {};"), in($class) self.address::<T>(index, byte),
+                                in($value_class) <$register>::from(piece), options(nostack));
+                        })
+                    };
+                }
+                // SAFETY: each piece has the access width, and lies in the element that the caller vouches for.
+                unsafe {
+                    match const { access_width::<T>() } {
+                        1 => store!(".u8", reg16: u16 as u8),
+                        2 => store!(".b16", reg16: u16 as u16),
+                        4 => store!(".b32", reg32: u32 as u32),
+                        8 => store!(".b64", reg64: u64 as u64),
+                        _ => into_pieces(value, |byte, piece: [u32; 4]| {
+                            asm!(concat!("st", $space, ".v4.b32 [{}], {{{}, {}, {}, {}}};"),
+                                in($class) self.address::<T>(index, byte),
+                                in(reg32) piece[0], in(reg32) piece[1], in(reg32) piece[2], in(reg32) piece[3],
+                                options(nostack));
+                        }),
+                    }
+                }
+            }
+
+            #[inline(always)]
+            unsafe fn atomic<T: Copy>(self, index: usize, access: AtomicAccess) -> u64 {
+                let address = self.address::<T>(index, 0);
+                // SAFETY: the instruction has the size of the element that the caller vouches for.
+                unsafe {
+                    if const { size_of::<T>() == 4 } {
+                        access!(access, $space, $class(address), reg32: u32, "32")
+                    } else {
+                        access!(access, $space, $class(address), reg64: u64, "64")
+                    }
+                }
+            }
+        }
+    };
+}
+
+pointer!(GlobalPointer(reg64: u64) in ".global");
+pointer!(SharedPointer(reg32: u32) in ".shared");
+pointer!(PeerPointer(reg32: u32) in ".shared::cluster");
+
+impl GlobalPointer {
+    #[inline(always)]
+    pub fn new(generic: *mut u8) -> Self {
+        let address;
+        // SAFETY: this converts an address and touches no memory.
+        unsafe {
+            asm!("cvta.to.global.u64 {}, {};", out(reg64) address, in(reg64) generic.expose_provenance(),
+                options(pure, nomem, nostack));
+        }
+        Self(address)
+    }
+}
+
+global_asm!(".extern .shared .align 16 .b8 threadgrid_launch_shared[];");
+
+impl SharedPointer {
+    #[inline(always)]
+    pub fn new(address: u32) -> Self {
+        Self(address)
+    }
+
+    /// The launch-sized shared memory, and its length in bytes.
+    #[inline(always)]
+    pub fn launch_sized() -> (Self, usize) {
+        let (address, bytes): (u32, u32);
+        // SAFETY: this reads an address and a register, which are fixed for the launch.
+        unsafe {
+            asm!("mov.u32 {}, threadgrid_launch_shared;", out(reg32) address, options(pure, nomem, nostack));
+            asm!("mov.u32 {}, %dynamic_smem_size;", out(reg32) bytes, options(pure, nomem, nostack));
+        }
+        (Self(address), bytes as usize)
+    }
+
+    #[inline(always)]
+    pub fn in_block(self, rank: u32) -> PeerPointer {
+        let address;
+        // SAFETY: this converts an address and touches no memory.
+        unsafe {
+            asm!("mapa.shared::cluster.u32 {}, {}, {};", out(reg32) address, in(reg32) self.0, in(reg32) rank,
+                options(pure, nomem, nostack));
+        }
+        PeerPointer(address)
+    }
+}
+
+/// A shared array's declaration. Going through a trait lets the module that `global_asm!` needs
+/// see the types and constants of the function around it.
+#[doc(hidden)]
+pub trait SharedArray {
+    const BYTES: usize;
+    /// Makes the PTX name unique, since `asm!` cannot name a Rust symbol on this target.
+    const ID: u64;
+}
+
+/// An FNV-1a hash of `place` and of the path of `T`, which names the function around it.
+#[doc(hidden)]
+#[must_use]
+pub const fn array_id<T>(version: Option<&str>, place: &str) -> u64 {
+    const fn hash(mut hash: u64, text: &str) -> u64 {
+        let mut bytes = text.as_bytes();
+        while let [byte, rest @ ..] = bytes {
+            hash = (hash ^ *byte as u64).wrapping_mul(0x0100_0000_01b3);
+            bytes = rest;
+        }
+        hash
+    }
+    let id = hash(hash(0, core::any::type_name::<T>()), place);
+    if let Some(version) = version { hash(id, version) } else { id }
+}
+
+/// Declares `$bytes` of shared memory, aligned to 16, and gives its [`SharedPointer`].
+#[doc(hidden)]
+#[macro_export]
+#[allow_internal_unstable(asm_experimental_arch)]
+macro_rules! __shared_array {
+    ($bytes:expr, $name:expr) => {{
+        // Declared inside `asm!`, the array would be copied along with the code.
+        mod __threadgrid {
+            pub(super) struct Array;
+            ::core::arch::global_asm!(
+                ".shared .align 16 .b8 threadgrid_shared_{id}[{bytes}];",
+                id = const <Array as $crate::__private::backend::SharedArray>::ID,
+                bytes = const <Array as $crate::__private::backend::SharedArray>::BYTES,
+            );
+        }
+        impl $crate::__private::backend::SharedArray for __threadgrid::Array {
+            const BYTES: usize = $bytes;
+            const ID: u64 =
+                $crate::__private::backend::array_id::<Self>(option_env!("CARGO_PKG_VERSION"), $name);
+        }
+        let address: u32;
+        // SAFETY: this takes the address of the array above and touches no memory.
+        unsafe {
+            ::core::arch::asm!("mov.u32 {}, threadgrid_shared_{id};", out(reg32) address,
+                id = const <__threadgrid::Array as $crate::__private::backend::SharedArray>::ID,
+                options(pure, nomem, nostack));
+        }
+        $crate::__private::backend::SharedPointer::new(address)
+    }};
+}

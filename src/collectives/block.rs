@@ -1,0 +1,130 @@
+use super::{Known, named_reductions};
+use crate::backend::hints;
+use crate::{Element, Shared, Thread, ThreadBlock, shared};
+
+/// Collectives. Every thread of the block must make the call, `op` must be associative, and `T` is
+/// at most 64 bytes. They bring their own shared memory, and may be called back to back.
+///
+/// ```
+/// use threadgrid::{Thread, sim};
+///
+/// sim::launch(1, 45).run(|| {
+///     let (rank, block) = (Thread::this().rank(), Thread::this().block());
+///     assert_eq!(block.sum(1), 45);
+///     assert_eq!(block.exclusive_scan(2, 100, |a, b| a + b), 100 + 2 * rank);
+/// })?;
+/// # Ok::<(), sim::Report>(())
+/// ```
+impl ThreadBlock {
+    /// Combines every thread's `value`, in rank order. Every thread gets the result.
+    #[doc(alias = "BlockReduce")]
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[must_use]
+    #[track_caller]
+    pub fn reduce<T: Element>(self, value: T, op: impl Fn(T, T) -> T) -> T {
+        self.reduce_by(value, op, None)
+    }
+
+    named_reductions!();
+
+    /// Combines the values of the threads up to and including the caller.
+    #[doc(alias = "BlockScan")]
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[must_use]
+    #[track_caller]
+    pub fn inclusive_scan<T: Element>(self, value: T, op: impl Fn(T, T) -> T) -> T {
+        let (within_warp, totals) = self.scan_warps(value, &op);
+        match self.earlier_warps(totals, &op) {
+            Some(earlier) => op(earlier, within_warp),
+            None => within_warp,
+        }
+    }
+
+    /// Combines `initial` with the values of the threads before the caller.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[must_use]
+    #[track_caller]
+    pub fn exclusive_scan<T: Element>(self, value: T, initial: T, op: impl Fn(T, T) -> T) -> T {
+        let (within_warp, totals) = self.scan_warps(value, &op);
+        let before_warp = self.earlier_warps(totals, &op).map_or(initial, |earlier| op(initial, earlier));
+        Thread::this().warp().exclude_own(within_warp, before_warp, op)
+    }
+
+    /// The `value` of the thread of rank `source`, which is the same for every thread.
+    ///
+    /// # Panics
+    /// If the block has no such thread.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[must_use]
+    #[track_caller]
+    pub fn broadcast<T: Element>(self, value: T, source: usize) -> T {
+        super::check_source(source, self.size());
+        self.publish(0, value, Thread::this().rank() == source).read(0)
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[track_caller]
+    fn reduce_by<T: Element>(self, value: T, op: impl Fn(T, T) -> T, known: Known) -> T {
+        let warp = Thread::this().warp();
+        let totals = self.publish(warp.rank(), warp.reduce_by(value, &op, known), warp.lane() == 0);
+        let mut total = totals.read(0);
+        for other in 1..self.warp_count() {
+            total = op(total, totals.read(other));
+        }
+        total
+    }
+
+    /// The caller's inclusive scan within its warp, and each warp's total.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[track_caller]
+    fn scan_warps<T: Element>(self, value: T, op: impl Fn(T, T) -> T) -> (T, Shared<T>) {
+        let warp = Thread::this().warp();
+        let within_warp = warp.inclusive_scan(value, op);
+        (within_warp, self.publish(warp.rank(), within_warp, warp.lane() + 1 == warp.size()))
+    }
+
+    /// Combines the totals of the warps before the caller's.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[track_caller]
+    fn earlier_warps<T: Element>(self, totals: Shared<T>, op: impl Fn(T, T) -> T) -> Option<T> {
+        let own = Thread::this().warp().rank();
+        let mut earlier = totals.read(0);
+        // Every thread reads them all, so that the reads merge into a few wide ones.
+        for other in 1..self.warp_count() - 1 {
+            let total = totals.read(other);
+            if other < own {
+                hints::keep_branch();
+                earlier = op(earlier, total);
+            }
+        }
+        (own > 0).then_some(earlier)
+    }
+
+    /// Lets the threads that pass `write` fill a slot each, for the whole block to read.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[track_caller]
+    fn publish<T: Element>(self, slot: usize, value: T, write: bool) -> Shared<T> {
+        let slots = slots::<T>();
+        // The collective before this one may still be reading.
+        self.synchronize();
+        if write {
+            slots.write(slot, value);
+        }
+        self.synchronize();
+        slots
+    }
+}
+
+/// Room for a `T` from each of 32 warps. Only the sizes that a kernel uses take up memory.
+#[cfg_attr(not(debug_assertions), inline(always))]
+#[track_caller]
+fn slots<T: Element>() -> Shared<T> {
+    const { assert!(size_of::<T>() <= 64, "a block collective takes elements of at most 64 bytes") };
+    if const { size_of::<T>() <= 4 } {
+        shared![[u32; 4]; 8].cast()
+    } else if const { size_of::<T>() <= 16 } {
+        shared![[u32; 4]; 32].cast()
+    } else {
+        shared![[u32; 4]; 128].cast()
+    }
+}

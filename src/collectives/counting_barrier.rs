@@ -1,0 +1,36 @@
+use crate::{ThreadBlock, backend};
+
+/// Barriers that also combine a predicate.
+impl ThreadBlock {
+    /// [`synchronize`](Self::synchronize), and the number of threads that passed `true`.
+    #[doc(alias = "__syncthreads_count")]
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[must_use]
+    #[track_caller]
+    pub fn synchronize_count(self, predicate: bool) -> usize {
+        let Some(count) = backend::block_barrier_count(predicate) else {
+            // A collective has barriers within.
+            return self.sum(u32::from(predicate)) as usize;
+        };
+        count as usize
+    }
+
+    /// [`synchronize`](Self::synchronize), and whether any thread passed `true`.
+    #[doc(alias = "__syncthreads_or")]
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[must_use]
+    #[track_caller]
+    pub fn synchronize_any(self, predicate: bool) -> bool {
+        let Some(any) = backend::block_barrier_any(predicate) else { return self.synchronize_count(predicate) != 0 };
+        any
+    }
+
+    /// [`synchronize`](Self::synchronize), and whether every thread passed `true`.
+    #[doc(alias = "__syncthreads_and")]
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[must_use]
+    #[track_caller]
+    pub fn synchronize_all(self, predicate: bool) -> bool {
+        !self.synchronize_any(!predicate)
+    }
+}

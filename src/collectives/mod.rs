@@ -1,0 +1,48 @@
+//! Reduce, scan and broadcast, as methods of `Warp` and `ThreadBlock`.
+//!
+//! Operands keep their order, so an operation need only be associative, and it is applied only to
+//! runs of real inputs. The grouping depends only on the shape, so floats come out the same on
+//! every run.
+
+mod block;
+mod counting_barrier;
+mod warp;
+
+/// `sum` and its relatives, on top of a handle's `reduce_by`.
+macro_rules! named_reductions {
+    () => {
+        named_reductions! {
+            sum: Number, Add, "sum. Integers wrap";
+            min: Number, Min, "least value. Floats skip NaN";
+            max: Number, Max, "greatest value. Floats skip NaN";
+            bit_and: Integer, And, "bitwise and";
+            bit_or: Integer, Or, "bitwise or";
+            bit_xor: Integer, Xor, "bitwise exclusive or";
+        }
+    };
+    ($($name:ident: $bound:ident, $op:ident, $what:literal;)*) => {$(
+        #[doc = concat!("[`reduce`](Self::reduce) to the ", $what, ".")]
+        ///
+        /// For 32-bit integers, `sm_80` and later reduce a warp in one instruction.
+        #[cfg_attr(not(debug_assertions), inline(always))]
+        #[must_use]
+        #[track_caller]
+        pub fn $name<T: $crate::memory::$bound>(self, value: T) -> T {
+            const OP: $crate::backend::Reduction = $crate::backend::Reduction::$op;
+            self.reduce_by(value, |a, b| a.combine(b, OP), Some((OP, T::NUMERIC)))
+        }
+    )*};
+}
+use named_reductions;
+
+/// An operation's name in hardware, if it has one.
+type Known = Option<(crate::backend::Reduction, crate::backend::Numeric)>;
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+#[track_caller]
+fn check_source(source: usize, size: usize) {
+    if source >= size {
+        let kind = crate::backend::OUT_OF_RANGE;
+        crate::backend::fail(format_args!("{kind}: there are {size} threads but the broadcast's source is {source}"));
+    }
+}

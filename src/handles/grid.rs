@@ -1,0 +1,65 @@
+use super::{TOO_MANY_THREADS, Thread, count, read};
+use crate::Dim3;
+use crate::backend::{self, Register};
+use crate::index::Axis;
+
+/// All the blocks of the launch.
+#[doc(alias = "grid_group")]
+#[derive(Clone, Copy, Debug)]
+#[must_use]
+pub struct ThreadBlockGrid(pub(super) ());
+
+#[allow(clippy::unused_self, reason = "a handle stands for the caller's registers")]
+impl ThreadBlockGrid {
+    /// Blocks on each axis.
+    #[doc(alias("gridDim", "get_num_groups"))]
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[must_use]
+    #[track_caller]
+    pub fn dim(self) -> Dim3 {
+        read(Register::GridDim)
+    }
+
+    /// One axis of [`dim`](Self::dim).
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[must_use]
+    #[track_caller]
+    pub fn dim_along<A: Axis>(self, _axis: A) -> usize {
+        backend::read::<A>(Register::GridDim) as usize
+    }
+
+    /// The number of blocks.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[must_use]
+    #[track_caller]
+    pub fn size(self) -> usize {
+        self.dim().size()
+    }
+
+    /// Clusters on each axis.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[must_use]
+    #[track_caller]
+    pub fn dim_in_clusters(self) -> Dim3 {
+        read(Register::ClusterCount)
+    }
+
+    /// The number of threads.
+    ///
+    /// # Panics
+    /// Under `mock`, if that exceeds `usize::MAX`.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[must_use]
+    #[track_caller]
+    pub fn thread_count(self) -> usize {
+        self.checked_thread_count().expect(TOO_MANY_THREADS)
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[track_caller]
+    pub(super) fn checked_thread_count(self) -> Option<usize> {
+        let threads = count(self.dim().checked_size()?, Thread::this().block().size(), 0)?;
+        // With the top bit clear, a `Stride` knows that adding this to an index cannot wrap.
+        Some(if backend::IS_GPU { threads & isize::MAX as usize } else { threads })
+    }
+}

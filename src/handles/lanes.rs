@@ -1,0 +1,113 @@
+use super::LaneMask;
+use crate::Element;
+use crate::backend::{self, Numeric, Reduction, Shuffle};
+use crate::memory::Words;
+
+/// Some lanes of a warp, the caller among them, that do an operation together.
+///
+/// From [`Warp::subset`](crate::Warp::subset); lanes keep the numbers that they have in that warp.
+/// Every one of them must make each call, with the same set. Only
+/// [`synchronize`](Self::synchronize) orders memory.
+#[derive(Clone, Copy, Debug)]
+#[must_use]
+pub struct Lanes {
+    /// In the hardware's numbering.
+    pub(super) mask: u64,
+    /// The hardware's number for lane 0.
+    pub(super) first: u32,
+}
+
+impl Lanes {
+    /// The lanes in the set.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn mask(self) -> LaneMask {
+        self.renumber(self.mask)
+    }
+
+    /// Waits for these lanes, and makes their earlier accesses visible to each other.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[track_caller]
+    pub fn synchronize(self) {
+        backend::warp_barrier(self.mask);
+    }
+
+    /// The lanes that passed `true`.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[track_caller]
+    pub fn ballot(self, predicate: bool) -> LaneMask {
+        self.renumber(backend::ballot(self.mask, predicate))
+    }
+
+    /// Whether any lane passed `true`.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[must_use]
+    #[track_caller]
+    pub fn any(self, predicate: bool) -> bool {
+        backend::any(self.mask, predicate)
+    }
+
+    /// Whether every lane passed `true`.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[must_use]
+    #[track_caller]
+    pub fn all(self, predicate: bool) -> bool {
+        !self.any(!predicate)
+    }
+
+    /// The lanes whose `value` has the same bits as the caller's.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[track_caller]
+    pub fn match_any<T: Element>(self, value: T) -> LaneMask {
+        let (words, mut same) = (Words::new(value), u64::MAX);
+        for word in 0..Words::<T>::COUNT {
+            same &= backend::match_any(self.mask, words.get(word));
+        }
+        self.renumber(same)
+    }
+
+    /// Whether every lane's `value` has the same bits.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[must_use]
+    #[track_caller]
+    pub fn match_all<T: Element>(self, value: T) -> bool {
+        self.match_any(value) == self.mask()
+    }
+
+    /// The `value` of lane `source`, which must be in the set.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[must_use]
+    #[track_caller]
+    pub fn shuffle<T: Element>(self, value: T, source: usize) -> T {
+        let last = backend::warp_size() - 1;
+        self.exchange(value, Shuffle::Index, self.first.wrapping_add(source as u32) & last, last).0
+    }
+
+    /// The shuffled value, and whether its source was within `bound`. If not, it is the caller's own.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[track_caller]
+    pub(super) fn exchange<T: Element>(self, value: T, kind: Shuffle, operand: u32, bound: u32) -> (T, bool) {
+        let (mut words, mut inside) = (Words::new(value), false);
+        for word in 0..Words::<T>::COUNT {
+            let received;
+            (received, inside) = backend::shuffle(kind, self.mask, words.get(word), operand, bound);
+            words.set(word, received);
+        }
+        (words.value(), inside)
+    }
+
+    /// The reduction in one instruction, where the hardware has one for it.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(crate) fn reduce_in_hardware<T: Element>(self, value: T, op: Reduction, numeric: Numeric) -> Option<T> {
+        if size_of::<T>() != 4 {
+            return None;
+        }
+        let mut words = Words::new(value);
+        words.set(0, backend::reduce(op, numeric, self.mask, words.get(0))?);
+        Some(words.value())
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(super) fn renumber(self, hardware_lanes: u64) -> LaneMask {
+        LaneMask::from_bits(hardware_lanes >> self.first)
+    }
+}

@@ -1,0 +1,45 @@
+//! Where the calling thread is, and how it meets its neighbours.
+//!
+//! Each level uses the same words: `idx` is its place in its parent and `rank` the same, flattened;
+//! `index` is flat over the launch; `dim` and `size` count its members.
+
+// Inlining is forced only in release builds: unoptimised, it gives a kernel a huge stack frame.
+mod block;
+mod cluster;
+mod grid;
+mod lane_mask;
+mod lanes;
+mod named_barrier;
+mod thread;
+mod warp;
+
+pub use block::ThreadBlock;
+pub use cluster::Cluster;
+pub use grid::ThreadBlockGrid;
+pub use lane_mask::LaneMask;
+pub use lanes::Lanes;
+pub use named_barrier::NamedBarrier;
+pub use thread::Thread;
+pub use warp::{Warp, warp_size};
+
+use crate::backend::{self, Register};
+use crate::index::{X, Y, Z};
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+#[track_caller]
+fn read<T: From<[u32; 3]>>(register: Register) -> T {
+    [backend::read::<X>(register), backend::read::<Y>(register), backend::read::<Z>(register)].into()
+}
+
+/// `groups * group_size + rest`, or `None` in a launch too large to number.
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn count(groups: usize, group_size: usize, rest: usize) -> Option<usize> {
+    // `mock` can stand at the far end of such a launch. A GPU would take centuries to get there.
+    if backend::IS_GPU {
+        Some(groups.wrapping_mul(group_size).wrapping_add(rest))
+    } else {
+        groups.checked_mul(group_size)?.checked_add(rest)
+    }
+}
+
+const TOO_MANY_THREADS: &str = "the launch has more than usize::MAX threads";

@@ -1,0 +1,72 @@
+//! `#[like(model)]`: a buffer parameter that takes its layout from an earlier one.
+
+use super::Parameter;
+use crate::Element;
+use crate::backend::{self, ByValue, WRONG_SHAPE};
+use crate::index::{IndexMap, Layout, Pitched};
+use crate::memory::{Input, Linear, Mapping, Memory, View};
+
+#[diagnostic::on_unimplemented(message = "`#[like]` relates two buffers, and `{Self}` is not one")]
+pub trait Buffer: Parameter {
+    /// What a buffer like this one has.
+    type Layout: Mapping;
+
+    fn like(&self) -> Self::Layout;
+}
+
+impl<T: Element> Buffer for &[T] {
+    type Layout = Linear;
+
+    #[inline(always)]
+    fn like(&self) -> Linear {
+        Input::new(self).layout()
+    }
+}
+
+macro_rules! buffers {
+    ($([$($generics:tt)*] $mapping:ty => $layout:ty, |$view:ident| $like:expr;)*) => {$(
+        impl<M: Memory, $($generics)*> Buffer for View<M, $mapping> where Self: Parameter {
+            type Layout = $layout;
+
+            #[inline(always)]
+            fn like(&self) -> $layout {
+                let $view = *self;
+                $like
+            }
+        }
+    )*};
+}
+
+buffers! {
+    [] Linear => Linear, |view| view.layout();
+    [] Pitched => Pitched, |view| view.layout();
+    [const RANK: usize] Layout<RANK> => Layout<RANK>, |view| view.layout();
+    [const RANK: usize] IndexMap<u32, RANK> => Linear, |view| Linear(view.len());
+    [const RANK: usize] IndexMap<u64, RANK> => Linear, |view| Linear(view.len());
+}
+
+/// # Safety
+/// The launch kept the promises of [`Parameter`], for the layout of `model`.
+#[doc(hidden)]
+#[inline(always)]
+pub unsafe fn assemble_like<B: Parameter<Second = ByValue<M::Layout>>, M: Buffer>(start: B::First, model: &M) -> B {
+    // SAFETY: the caller says so.
+    unsafe { B::assemble(start, ByValue::new(model.like())) }
+}
+
+/// Keeps a test from passing what a launch could not.
+#[doc(hidden)]
+#[inline(always)]
+#[track_caller]
+pub fn require_like<B, M>(buffer: &B, model: &M, name: &str, model_name: &str)
+where
+    B: Buffer<Layout = M::Layout> + Parameter<Second = ByValue<M::Layout>>,
+    M: Buffer,
+{
+    if !backend::IS_GPU && buffer.like() != model.like() {
+        let (name, model_name, has, needs) = ({ name }, { model_name }, buffer.like(), model.like());
+        backend::fail(format_args!(
+            "{WRONG_SHAPE}: `{name}` is {has:?}, but to be like `{model_name}` it must be {needs:?}"
+        ));
+    }
+}

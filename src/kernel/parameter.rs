@@ -1,0 +1,163 @@
+use core::hint::assert_unchecked;
+use core::marker::PhantomData;
+
+use crate::Element;
+use crate::backend::{ByValue, GlobalPointer, access_width};
+use crate::index::{Divisor, GroupedOrder, IndexMap, Layout, Pitched, Shape};
+use crate::memory::{GlobalMemory, InputMemory, Linear, Mapping, View};
+
+/// A type that can cross from the host to a kernel, as one or two C parameters.
+///
+/// | Rust | C |
+/// |---|---|
+/// | an [`Element`], or a type of [`index`](crate::index) | the value, as laid out by `repr(C)` |
+/// | `bool` | `bool` |
+/// | `&[T]` | `const T* data, size_t len` |
+/// | `Global<T>` | `T* data, size_t len` |
+/// | `Input2D<T>`, `Global2D<T>` | the pointer, then `struct { uint32_t width, height, pitch; }` |
+/// | any other [`View`] | the pointer, then its [`layout`](View::layout) by value |
+///
+/// Whoever launches a kernel promises that:
+/// - each pointer is to device memory that holds every element that its length or layout reaches;
+/// - it is not null, even for no elements, and is aligned to the width in which an [`Element`] moves;
+/// - nothing writes read-only input during the launch, not even a `Global` of the same launch;
+/// - a value of an `index` type was built by that type's own functions.
+///
+/// # Safety
+/// Only this crate implements it. To pass a struct of your own, make it an [`Element`].
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be a kernel parameter",
+    label = "this cannot cross from the host to the GPU",
+    note = "take `&[T]` to read a buffer, `Global<T>` to write one, or plain data by value"
+)]
+pub unsafe trait Parameter: Sized {
+    #[doc(hidden)]
+    type First;
+    #[doc(hidden)]
+    type Second;
+
+    /// # Safety
+    /// The launch kept the promises above.
+    #[doc(hidden)]
+    unsafe fn assemble(first: Self::First, second: Self::Second) -> Self;
+
+    /// Lets reports call a buffer by its parameter's name.
+    #[doc(hidden)]
+    #[inline(always)]
+    #[must_use]
+    fn named(self, _name: &'static &'static str) -> Self {
+        self
+    }
+}
+
+macro_rules! by_value {
+    ($([$($generics:tt)*] $type:ty,)*) => {$(
+        // SAFETY: the two parts have the C layout in the trait's table.
+        #[diagnostic::do_not_recommend]
+        unsafe impl<$($generics)*> Parameter for $type {
+            type First = ByValue<Self>;
+            type Second = ();
+
+            #[inline(always)]
+            unsafe fn assemble(value: Self::First, (): ()) -> Self {
+                value.get()
+            }
+        }
+    )*};
+}
+
+by_value! {
+    [T: Element] T,
+    [] crate::Dim3,
+    [] crate::Idx3,
+    [] Pitched,
+    [] GroupedOrder,
+    [W] Divisor<W>,
+    [const RANK: usize] Shape<RANK>,
+    [const RANK: usize] Layout<RANK>,
+    [W, const RANK: usize] IndexMap<W, RANK>,
+}
+
+// SAFETY: the two parts have the C layout in the trait's table.
+#[diagnostic::do_not_recommend]
+unsafe impl Parameter for bool {
+    type First = u8;
+    type Second = ();
+
+    #[inline(always)]
+    unsafe fn assemble(byte: u8, (): ()) -> Self {
+        byte != 0
+    }
+}
+
+/// Input arrives as a reference, whose `noalias readonly` sends loads through the read-only cache.
+/// It has no length of its own, and stands for the whole buffer as a C array parameter does.
+type InputStart<'a, T> = &'a [T; 0];
+
+/// # Safety
+/// `start` is aligned to the access width.
+#[inline(always)]
+unsafe fn aligned<T>(start: InputStart<'_, T>) -> *const T {
+    // SAFETY: the caller says so.
+    unsafe { assert_unchecked(start.as_ptr().addr().is_multiple_of(access_width::<T>())) };
+    start.as_ptr()
+}
+
+/// Tells the compiler what spares a `Stride` its test for wrapping.
+///
+/// # Safety
+/// A buffer holds the layout.
+#[inline(always)]
+unsafe fn bounded<L: Mapping>(layout: ByValue<L>) -> L {
+    let layout = layout.get();
+    if size_of::<L>() == size_of::<Linear>() {
+        // SAFETY: no buffer is larger than `isize::MAX` bytes.
+        unsafe { assert_unchecked(isize::try_from(layout.span()).is_ok()) };
+    }
+    layout
+}
+
+// SAFETY: the two parts have the C layout in the trait's table.
+#[diagnostic::do_not_recommend]
+unsafe impl<'a, T: Element> Parameter for &'a [T] {
+    type First = InputStart<'a, T>;
+    type Second = ByValue<Linear>;
+
+    #[inline(always)]
+    unsafe fn assemble(start: Self::First, len: Self::Second) -> Self {
+        // SAFETY: the launch promised an aligned buffer of that length, which nothing writes.
+        unsafe { core::slice::from_raw_parts(aligned(start), bounded(len).0) }
+    }
+}
+
+// SAFETY: the two parts have the C layout in the trait's table.
+#[diagnostic::do_not_recommend]
+unsafe impl<'a, T: Element, L: Mapping> Parameter for View<InputMemory<'a, T>, L> {
+    type First = InputStart<'a, T>;
+    type Second = ByValue<L>;
+
+    #[inline(always)]
+    unsafe fn assemble(start: Self::First, layout: Self::Second) -> Self {
+        // SAFETY: the launch promised an aligned buffer that holds the layout, which nothing writes.
+        unsafe { Self::from_parts(InputMemory(aligned(start), PhantomData), bounded(layout)) }
+    }
+}
+
+// SAFETY: the two parts have the C layout in the trait's table.
+#[diagnostic::do_not_recommend]
+unsafe impl<T: Element, L: Mapping> Parameter for View<GlobalMemory<'_, T>, L> {
+    type First = *mut T;
+    type Second = ByValue<L>;
+
+    #[inline(always)]
+    unsafe fn assemble(start: *mut T, layout: Self::Second) -> Self {
+        // SAFETY: the launch promised an aligned buffer that holds the layout.
+        unsafe { Self::from_parts(GlobalMemory(GlobalPointer::new(start.cast()), PhantomData), bounded(layout)) }
+    }
+
+    #[inline(always)]
+    fn named(self, name: &'static &'static str) -> Self {
+        // SAFETY: the memory and the layout are the same.
+        unsafe { Self::from_parts(GlobalMemory(self.memory().0.named(name), PhantomData), self.layout()) }
+    }
+}

@@ -1,0 +1,97 @@
+use core::hint::assert_unchecked;
+
+use crate::backend::{self, Hardware, HasClusters, WRONG_SHAPE};
+use crate::{Dim3, Thread};
+
+/// What a kernel's attributes say about its launch.
+#[doc(hidden)]
+#[derive(Clone, Copy)]
+#[must_use]
+pub struct DeclaredShape {
+    /// All zero if any will do.
+    pub block: Dim3,
+    /// All zero if any will do.
+    pub cluster: Dim3,
+    grid_axes: u32,
+}
+
+#[doc(hidden)]
+impl DeclaredShape {
+    pub const ANY: Self = Self { block: Dim3::new(0, 0, 0), cluster: Dim3::new(0, 0, 0), grid_axes: 3 };
+
+    pub const fn block(self, axes: &[u64]) -> Self {
+        let block = dim(axes);
+        assert!(block.size() <= 1024, "a block has at most 1024 threads");
+        Self { block, ..self }
+    }
+
+    pub const fn cluster(self, axes: &[u64]) -> Self
+    where
+        for<'a> Hardware: HasClusters,
+    {
+        let cluster = dim(axes);
+        assert!(cluster.size() <= 8, "a cluster has at most 8 blocks");
+        Self { cluster, ..self }
+    }
+
+    pub const fn grid_axes(self, grid_axes: u32) -> Self {
+        Self { grid_axes, ..self }
+    }
+
+    /// Fails in a launch of another shape. Past this, the compiler knows the shape.
+    #[inline(always)]
+    #[track_caller]
+    pub fn enforce(self) {
+        let (thread, block) = (Thread::this(), Thread::this().block());
+        if self.block.x != 0 {
+            require("block", block.dim(), self.block);
+            // SAFETY: a thread lies within its block.
+            unsafe { assume_within(thread.idx().to_array(), self.block) };
+        }
+        if self.cluster.x != 0 {
+            require("cluster", block.cluster().dim(), self.cluster);
+            // SAFETY: a block lies within its cluster.
+            unsafe { assume_within(block.idx_in_cluster().to_array(), self.cluster) };
+        }
+        if self.grid_axes < 3 {
+            let grid = block.grid().dim();
+            let flat = Dim3::new(grid.x, if self.grid_axes == 2 { grid.y } else { 1 }, 1);
+            require("grid", grid, flat);
+            // SAFETY: a block lies within its grid.
+            unsafe { assume_within(block.idx().to_array(), flat) };
+        }
+    }
+}
+
+const fn dim(axes: &[u64]) -> Dim3 {
+    let [x, y, z] = match *axes {
+        [x] => [x, 1, 1],
+        [x, y] => [x, y, 1],
+        [x, y, z] => [x, y, z],
+        _ => panic!("a shape has one, two or three axes"),
+    };
+    assert!(matches!([x, y, z], [1..=1024, 1..=1024, 1..=1024]), "each axis of a shape is from 1 to 1024");
+    Dim3::new(x as u32, y as u32, z as u32)
+}
+
+#[inline(always)]
+#[track_caller]
+fn require(what: &str, launched: Dim3, declared: Dim3) {
+    if launched.x != declared.x || launched.y != declared.y || launched.z != declared.z {
+        // Copies, so that only this path needs them in memory.
+        let (what, launched, declared) = ({ what }, { launched }, { declared });
+        backend::fail(format_args!("{WRONG_SHAPE}: its {what} is {launched}, but the kernel needs {declared}"));
+    }
+}
+
+/// # Safety
+/// `dim` contains the index.
+#[inline(always)]
+unsafe fn assume_within([x, y, z]: [u32; 3], dim: Dim3) {
+    // SAFETY: the caller says so.
+    unsafe {
+        assert_unchecked(x < dim.x);
+        assert_unchecked(y < dim.y);
+        assert_unchecked(z < dim.z);
+    }
+}

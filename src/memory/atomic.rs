@@ -1,0 +1,185 @@
+use core::sync::atomic::Ordering;
+
+use super::scope::{Device, Scope};
+use super::{Integer, Number, Writable};
+use crate::backend::{self, AtomicAccess, AtomicOp, Pointer, Reduction};
+
+/// A number of 32 or 64 bits.
+#[diagnostic::on_unimplemented(message = "a GPU has no atomics for `{Self}`", note = "use a number of 32 or 64 bits")]
+pub trait AtomicElement: Number {
+    #[doc(hidden)]
+    fn to_word(self) -> u64;
+    #[doc(hidden)]
+    fn from_word(word: u64) -> Self;
+}
+
+macro_rules! atomic_elements {
+    ($($type:ty: $bits:ty),*) => {$(
+        impl AtomicElement for $type {
+            #[inline(always)]
+            fn to_word(self) -> u64 {
+                <$bits>::from_ne_bytes(self.to_ne_bytes()).into()
+            }
+
+            #[inline(always)]
+            fn from_word(word: u64) -> Self {
+                Self::from_ne_bytes((word as $bits).to_ne_bytes())
+            }
+        }
+    )*};
+}
+
+atomic_elements!(u32: u32, i32: u32, f32: u32, u64: u64, i64: u64, f64: u64, usize: u64, isize: u64);
+
+/// One element of a view, from [`View::atomic`](super::View::atomic).
+///
+/// The methods and orderings are those of `core`'s atomics. The scope is the whole device unless
+/// [`scope`](Self::scope) changes it.
+///
+/// ```
+/// use core::sync::atomic::Ordering::Relaxed;
+/// use threadgrid::{Global, sim};
+///
+/// let mut count = [0_u32];
+/// let counter = Global::new(&mut count);
+/// sim::launch(3, 100).run(|| {
+///     counter.atomic(0).fetch_add(1, Relaxed);
+/// })?;
+/// assert_eq!(count, [300]);
+/// # Ok::<(), sim::Report>(())
+/// ```
+#[doc(alias = "atomic_ref")]
+#[derive(Clone, Copy)]
+#[must_use]
+pub struct Atomic<M, S = Device> {
+    memory: M,
+    offset: usize,
+    _scope: S,
+}
+
+impl<M> Atomic<M> {
+    /// # Safety
+    /// `memory` has more than `offset` elements.
+    #[inline(always)]
+    pub(super) unsafe fn new(memory: M, offset: usize) -> Self {
+        Self { memory, offset, _scope: Device }
+    }
+}
+
+impl<T: AtomicElement, M: Writable<Element = T>, S: Scope> Atomic<M, S> {
+    /// The same element, atomic only among the threads of `scope`.
+    #[inline(always)]
+    pub fn scope<N: Scope>(self, scope: N) -> Atomic<M, N> {
+        Atomic { memory: self.memory, offset: self.offset, _scope: scope }
+    }
+
+    /// The value.
+    ///
+    /// # Panics
+    /// If `ordering` is `Release` or `AcqRel`.
+    #[inline(always)]
+    #[track_caller]
+    pub fn load(self, ordering: Ordering) -> T {
+        if matches!(ordering, Ordering::Release | Ordering::AcqRel) {
+            backend::fail(format_args!("a load cannot release: use `Relaxed`, `Acquire` or `SeqCst`"));
+        }
+        self.access(AtomicOp::Load, T::from_word(0), ordering)
+    }
+
+    /// Sets the value.
+    ///
+    /// # Panics
+    /// If `ordering` is `Acquire` or `AcqRel`.
+    #[inline(always)]
+    #[track_caller]
+    pub fn store(self, value: T, ordering: Ordering) {
+        if matches!(ordering, Ordering::Acquire | Ordering::AcqRel) {
+            backend::fail(format_args!("a store cannot acquire: use `Relaxed`, `Release` or `SeqCst`"));
+        }
+        self.access(AtomicOp::Store, value, ordering);
+    }
+
+    /// Sets the value, and returns the earlier one.
+    #[doc(alias = "atomicExch")]
+    #[inline(always)]
+    #[track_caller]
+    pub fn swap(self, value: T, ordering: Ordering) -> T {
+        self.access(AtomicOp::Swap, value, ordering)
+    }
+
+    /// Sets the value to `new` if it has the bits of `current`, and returns the earlier one.
+    ///
+    /// # Errors
+    /// If it had other bits. That is a load, which acquires if `ordering` does.
+    #[doc(alias = "atomicCAS")]
+    #[inline(always)]
+    #[track_caller]
+    pub fn compare_exchange(self, current: T, new: T, ordering: Ordering) -> Result<T, T> {
+        let expected = current.to_word();
+        let old = self.access(AtomicOp::CompareExchange { expected }, new, ordering);
+        if old.to_word() == expected { Ok(old) } else { Err(old) }
+    }
+
+    /// Adds, and returns the earlier value. Integers wrap. On NVIDIA's global memory, `f32` flushes
+    /// subnormals to zero.
+    #[doc(alias = "atomicAdd")]
+    #[inline(always)]
+    #[track_caller]
+    pub fn fetch_add(self, value: T, ordering: Ordering) -> T {
+        self.access(AtomicOp::Update(Reduction::Add), value, ordering)
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    fn access(self, op: AtomicOp, operand: T, ordering: Ordering) -> T {
+        let access = AtomicAccess { op, operand: operand.to_word(), numeric: T::NUMERIC, ordering, reach: S::REACH };
+        // SAFETY: the offset was checked, and `T` is a primitive of 4 or 8 bytes.
+        T::from_word(unsafe { self.memory.pointer().atomic::<T>(self.offset, access) })
+    }
+}
+
+macro_rules! updates {
+    ($($name:ident, $cuda:literal, $op:ident, $what:literal;)*) => {$(
+        #[doc = concat!("Stores the ", $what, " of the element and `value`, and returns the earlier value.")]
+        #[doc(alias = $cuda)]
+        #[inline(always)]
+        #[track_caller]
+        pub fn $name(self, value: T, ordering: Ordering) -> T {
+            self.access(AtomicOp::Update(Reduction::$op), value, ordering)
+        }
+    )*};
+}
+
+impl<T: AtomicElement + Integer, M: Writable<Element = T>, S: Scope> Atomic<M, S> {
+    /// Subtracts, wrapping, and returns the earlier value.
+    #[doc(alias = "atomicSub")]
+    #[inline(always)]
+    #[track_caller]
+    pub fn fetch_sub(self, value: T, ordering: Ordering) -> T {
+        self.fetch_add(T::from_word(value.to_word().wrapping_neg()), ordering)
+    }
+
+    updates! {
+        fetch_min, "atomicMin", Min, "lesser";
+        fetch_max, "atomicMax", Max, "greater";
+        fetch_and, "atomicAnd", And, "bitwise and";
+        fetch_or, "atomicOr", Or, "bitwise or";
+        fetch_xor, "atomicXor", Xor, "bitwise exclusive or";
+    }
+}
+
+/// Orders the caller's accesses, as seen by the threads of `scope`, around relaxed atomics.
+///
+/// A releasing fence before an atomic write pairs with an acquiring fence after the read that sees it.
+///
+/// # Panics
+/// If `ordering` is `Relaxed`.
+#[doc(alias("__threadfence", "__threadfence_block", "__threadfence_system", "mem_fence"))]
+#[inline(always)]
+#[track_caller]
+pub fn fence<S: Scope>(ordering: Ordering, _scope: S) {
+    if matches!(ordering, Ordering::Relaxed) {
+        backend::fail(format_args!("a fence cannot be `Relaxed`"));
+    }
+    backend::fence(ordering, S::REACH);
+}

@@ -1,0 +1,96 @@
+use core::fmt;
+
+use crate::index::{IndexMap, Layout, Pitched, Swizzle};
+use crate::sealed::Sealed;
+
+/// How a [`View`](super::View) turns an index into an offset.
+pub trait Mapping: Copy + fmt::Debug + PartialEq + Sealed {
+    /// `usize`, or an array of one `usize` for each axis.
+    type Index: Copy + fmt::Debug;
+
+    /// The offset of `index`, which is below [`span`](Self::span), or `None` if it is out of range.
+    fn offset(&self, index: Self::Index) -> Option<usize>;
+
+    /// The least buffer length that holds every offset.
+    fn span(&self) -> usize;
+
+    /// The first index that is out of range, on each axis.
+    fn extent(&self) -> Self::Index;
+}
+
+/// Each index below a length is its own offset.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(transparent)]
+pub struct Linear(pub(crate) usize);
+
+/// A 2D tile indexed `[x, y]`, whose offsets pass through a [`Swizzle`].
+///
+/// ```
+/// use threadgrid::memory::{Mapping, Swizzled};
+///
+/// assert_eq!(Swizzled::<32, 32, 5, 0, 5>.offset([1, 3]), Some(3 * 32 + 2));
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Swizzled<const WIDTH: u32, const HEIGHT: u32, const BITS: u32, const BASE: u32, const SHIFT: u32>;
+
+macro_rules! mapping {
+    ($([$($generics:tt)*] $type:ty, |$this:ident, $index:ident: $index_type:ty| {
+        offset: $offset:expr,
+        span: $span:expr,
+        extent: $extent:expr,
+    })*) => {$(
+        impl<$($generics)*> Sealed for $type {}
+        impl<$($generics)*> Mapping for $type {
+            type Index = $index_type;
+
+            #[inline(always)]
+            fn offset(&$this, $index: $index_type) -> Option<usize> {
+                $offset
+            }
+
+            #[inline(always)]
+            fn span(&$this) -> usize {
+                $span
+            }
+
+            #[inline(always)]
+            fn extent(&$this) -> $index_type {
+                $extent
+            }
+        }
+    )*};
+}
+
+mapping! {
+    [] Linear, |self, index: usize| {
+        offset: if index < self.0 { Some(index) } else { None },
+        span: self.0,
+        extent: self.0,
+    }
+    [const RANK: usize] Layout<RANK>, |self, index: [usize; RANK]| {
+        offset: self.offset(index),
+        span: self.span(),
+        extent: self.shape().extents(),
+    }
+    [] Pitched, |self, index: [usize; 2]| {
+        offset: self.layout().offset(index),
+        span: self.layout().span(),
+        extent: self.layout().extent(),
+    }
+    [const RANK: usize] IndexMap<u32, RANK>, |self, index: usize| {
+        offset: self.offset(index),
+        span: self.span(),
+        extent: self.size(),
+    }
+    [const RANK: usize] IndexMap<u64, RANK>, |self, index: usize| {
+        offset: self.offset(index),
+        span: self.span(),
+        extent: self.size(),
+    }
+    [const WIDTH: u32, const HEIGHT: u32, const BITS: u32, const BASE: u32, const SHIFT: u32]
+    Swizzled<WIDTH, HEIGHT, BITS, BASE, SHIFT>, |self, index: [usize; 2]| {
+        offset: Some(Swizzle::<BITS, BASE, SHIFT>.apply(Pitched::dense(WIDTH, HEIGHT).offset(index)?)),
+        span: const { (WIDTH as usize * HEIGHT as usize).next_multiple_of(Swizzle::<BITS, BASE, SHIFT>::PERIOD) },
+        extent: Pitched::dense(WIDTH, HEIGHT).extent(),
+    }
+}

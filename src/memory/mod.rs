@@ -1,0 +1,26 @@
+//! Bounds-checked views of GPU memory, atomics and fences.
+//!
+//! No reference ever points at memory that another thread may write: elements are read and written
+//! by value. A race gives an unspecified value, never an invalid access, and `sim` reports it.
+
+mod atomic;
+mod element;
+mod global;
+mod input;
+mod launch_shared;
+mod mapping;
+pub mod scope;
+pub(crate) mod shared;
+mod space;
+mod view;
+
+pub use atomic::{Atomic, AtomicElement, fence};
+pub(crate) use element::Words;
+pub use element::{Element, Integer, Number};
+pub use global::{Global, Global2D, GlobalNd};
+pub use input::{Input, Input2D, InputNd, Remapped};
+pub use launch_shared::LaunchShared;
+pub use mapping::{Linear, Mapping, Swizzled};
+pub use shared::{Shared, Shared2D, SharedNd};
+pub use space::{GlobalMemory, InputMemory, Memory, PeerMemory, SharedMemory, Writable};
+pub use view::View;

@@ -1,0 +1,182 @@
+use core::fmt;
+
+use super::{Atomic, AtomicElement, Linear, Mapping, Memory, Writable};
+use crate::backend::{self, Pointer, hints};
+use crate::index::{LayoutError, Pitched};
+
+/// Some [`Memory`], indexed through a [`Mapping`] and bounds-checked.
+///
+/// It goes by its aliases: [`Global`](crate::Global), [`Shared`](crate::Shared),
+/// [`Input`](crate::Input) and their `2D` and `Nd` forms. A guard that the kernel already has, such
+/// as `i < view.len()` or [`contains`](Self::contains), makes the check free.
+#[derive(Clone, Copy)]
+#[must_use]
+pub struct View<M, L> {
+    // The memory has at least `mapping.span()` elements.
+    memory: M,
+    mapping: L,
+}
+
+impl<M: Memory, L: Mapping> View<M, L> {
+    /// # Safety
+    /// `memory` has at least `mapping.span()` elements.
+    #[inline(always)]
+    pub(crate) unsafe fn from_parts(memory: M, mapping: L) -> Self {
+        Self { memory, mapping }
+    }
+
+    #[inline(always)]
+    pub(crate) fn memory(self) -> M {
+        self.memory
+    }
+
+    /// How indices become offsets.
+    #[inline(always)]
+    pub fn layout(self) -> L {
+        self.mapping
+    }
+
+    /// Whether `index` is in range.
+    #[inline(always)]
+    pub fn contains(self, index: L::Index) -> bool {
+        self.mapping.offset(index).is_some()
+    }
+
+    /// The element at `index`, or `None` if that is out of range.
+    #[inline(always)]
+    #[track_caller]
+    pub fn get(self, index: L::Index) -> Option<M::Element> {
+        let offset = self.mapping.offset(index)?;
+        // SAFETY: an offset is below the span.
+        Some(unsafe { self.memory.load(offset) })
+    }
+
+    /// The element at `index`.
+    ///
+    /// # Panics
+    /// If `index` is out of range. A GPU traps.
+    #[inline(always)]
+    #[track_caller]
+    pub fn read(self, index: L::Index) -> M::Element {
+        // SAFETY: an offset is below the span.
+        unsafe { self.memory.load(self.offset(index)) }
+    }
+
+    /// Stores `value` at `index`.
+    ///
+    /// # Panics
+    /// If `index` is out of range. A GPU traps.
+    #[inline(always)]
+    #[track_caller]
+    pub fn write(self, index: L::Index, value: M::Element)
+    where
+        M: Writable,
+    {
+        // SAFETY: an offset is below the span, and an element is plain data.
+        unsafe { self.memory.pointer().store(self.offset(index), value) }
+    }
+
+    /// The element at `index`, for operations that are atomic across the whole device.
+    ///
+    /// # Panics
+    /// If `index` is out of range. A GPU traps.
+    #[inline(always)]
+    #[track_caller]
+    pub fn atomic(self, index: L::Index) -> Atomic<M>
+    where
+        M: Writable<Element: AtomicElement>,
+    {
+        // SAFETY: an offset is below the span.
+        unsafe { Atomic::new(self.memory, self.offset(index)) }
+    }
+
+    /// The same memory under another layout, such as a window or a permutation of this one's.
+    ///
+    /// # Errors
+    /// If `layout` reaches past the last element of this view.
+    #[inline(always)]
+    pub fn with_layout<N: Mapping>(self, layout: N) -> Result<View<M, N>, LayoutError> {
+        LayoutError::check_fit(layout.span(), self.mapping.span())?;
+        Ok(View { memory: self.memory, mapping: layout })
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    fn offset(self, index: L::Index) -> usize {
+        let Some(offset) = self.mapping.offset(index) else {
+            // Copies, so that only this path needs them in memory.
+            let (len, index) = (self.mapping.extent(), { index });
+            backend::fail(format_args!("{}: the len is {len:?} but the index is {index:?}", backend::OUT_OF_RANGE));
+        };
+        offset
+    }
+}
+
+impl<M: Memory, L: Mapping<Index = usize>> View<M, L> {
+    /// The number of elements.
+    #[inline(always)]
+    pub fn len(self) -> usize {
+        self.mapping.extent()
+    }
+
+    /// Whether there are no elements.
+    #[inline(always)]
+    pub fn is_empty(self) -> bool {
+        self.len() == 0
+    }
+}
+
+impl<M: Memory> View<M, Linear> {
+    /// The `len` elements from `start` on, or as many of them as there are.
+    #[inline(always)]
+    pub fn window(self, start: usize, len: usize) -> Self {
+        let mapping = Linear(len.min(self.len().saturating_sub(start)));
+        Self { memory: self.memory.skip(start), mapping }
+    }
+
+    /// The same memory as `height` rows of `width`, each starting `pitch` elements after the last.
+    ///
+    /// # Errors
+    /// If the rows overlap, or reach past the end.
+    #[inline(always)]
+    pub fn rows(self, width: u32, height: u32, pitch: u32) -> Result<View<M, Pitched>, LayoutError> {
+        self.with_layout(Pitched::new(width, height, pitch)?)
+    }
+}
+
+impl<M: Memory> View<M, Pitched> {
+    /// The rectangle of this size whose first corner is `[x, y]`, or as much of it as there is.
+    ///
+    /// Constant indices into a window cost less than large ones into the whole.
+    #[inline(always)]
+    pub fn window(self, [x, y]: [usize; 2], [width, height]: [usize; 2]) -> Self {
+        let mapping = self.mapping.clip([x, y], [width, height]);
+        // Outside the view the offset is meaningless, but the window is empty.
+        let start = hints::whole(hints::small(y as u32 as usize) * self.pitch() + x as u32 as usize);
+        Self { memory: self.memory.skip(start), mapping }
+    }
+
+    /// Elements in a row.
+    #[inline(always)]
+    pub fn width(self) -> usize {
+        self.mapping.width()
+    }
+
+    /// The number of rows.
+    #[inline(always)]
+    pub fn height(self) -> usize {
+        self.mapping.height()
+    }
+
+    /// Elements from the start of one row to the start of the next.
+    #[inline(always)]
+    pub fn pitch(self) -> usize {
+        self.mapping.pitch()
+    }
+}
+
+impl<M, L: fmt::Debug> fmt::Debug for View<M, L> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("View").field(&self.mapping).finish()
+    }
+}

@@ -1,0 +1,160 @@
+//! One access to memory, small enough to keep for every element.
+
+use core::num::NonZero;
+use std::collections::HashMap;
+use std::sync::Mutex;
+use std::vec::Vec;
+
+use crate::backend::Reach;
+use crate::backend::host::runtime::Site;
+use crate::sim::lock;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    Read,
+    Write,
+    AtomicRead,
+    AtomicWrite,
+}
+
+impl Kind {
+    #[inline(always)]
+    pub fn plain(write: bool) -> Self {
+        if write { Self::Write } else { Self::Read }
+    }
+
+    #[inline(always)]
+    pub fn writes(self) -> bool {
+        matches!(self, Self::Write | Self::AtomicWrite)
+    }
+
+    #[inline(always)]
+    pub fn is_atomic(self) -> bool {
+        matches!(self, Self::AtomicRead | Self::AtomicWrite)
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Read => "read",
+            Self::Write => "write",
+            Self::AtomicRead => "atomic read",
+            Self::AtomicWrite => "atomic write",
+        }
+    }
+}
+
+const LAST_STEP: u16 = (1 << 11) - 1;
+
+/// Two whole words, so that it travels in registers: narrow fields would stall every copy.
+#[derive(Clone, Copy)]
+pub struct Access {
+    pub thread: u64,
+    /// From the top: the epoch, the site, the step, the reach and the kind.
+    stamp: NonZero<u64>,
+}
+
+impl Access {
+    /// `reach` is `Device` for plain accesses.
+    #[inline(always)]
+    pub fn new(thread: u64, epoch: u32, (site, step): (u16, u16), kind: Kind, reach: Reach) -> Self {
+        const NOT_ZERO: NonZero<u64> = NonZero::new(1 << 15).unwrap();
+        Self {
+            thread,
+            stamp: NOT_ZERO
+                | (u64::from(epoch) << 32
+                    | u64::from(site) << 16
+                    | u64::from(step) << 4
+                    | (reach as u64) << 2
+                    | kind as u64),
+        }
+    }
+
+    #[inline(always)]
+    pub fn epoch(self) -> u32 {
+        (self.stamp.get() >> 32) as u32
+    }
+
+    pub fn site(self) -> u16 {
+        (self.stamp.get() >> 16) as u16
+    }
+
+    /// How many accesses its thread had made since it last waited. Threads here run one at a time, so
+    /// this tells which of two accesses would have come first in lockstep.
+    pub fn step(self) -> u16 {
+        self.stamp.get() as u16 >> 4 & LAST_STEP
+    }
+
+    /// The kind and the reach together.
+    #[inline(always)]
+    pub fn sort(self) -> u8 {
+        self.stamp.get() as u8 & 0xF
+    }
+
+    #[inline(always)]
+    pub fn kind(self) -> Kind {
+        match self.sort() & 3 {
+            0 => Kind::Read,
+            1 => Kind::Write,
+            2 => Kind::AtomicRead,
+            _ => Kind::AtomicWrite,
+        }
+    }
+
+    #[inline(always)]
+    pub fn reach(self) -> Reach {
+        match self.sort() >> 2 & 3 {
+            0 => Reach::Block,
+            1 => Reach::Cluster,
+            2 => Reach::Device,
+            _ => Reach::System,
+        }
+    }
+}
+
+/// Numbers a launch's source locations, for [`Access::site`].
+#[derive(Default)]
+pub struct Sites(Mutex<(Vec<Site>, HashMap<Site, u16>)>);
+
+impl Sites {
+    #[cold]
+    fn number(&self, site: Site) -> u16 {
+        let (sites, numbers) = &mut *lock(&self.0);
+        *numbers.entry(site).or_insert_with(|| {
+            sites.push(site);
+            u16::try_from(sites.len() - 1).expect("the checker follows at most 65,536 source locations")
+        })
+    }
+
+    pub fn get(&self, number: u16) -> Site {
+        lock(&self.0).0[usize::from(number)]
+    }
+}
+
+/// Gives a worker's accesses their sites and steps.
+pub struct Stamper {
+    site_cache: [(usize, u16); 256],
+    member: usize,
+    step: u16,
+}
+
+impl Stamper {
+    pub fn new() -> Self {
+        Self { site_cache: [(0, 0); _], member: 0, step: 0 }
+    }
+
+    pub fn begin(&mut self) {
+        self.member = usize::MAX;
+    }
+
+    #[inline(always)]
+    pub fn next(&mut self, sites: &Sites, site: Site, member: usize) -> (u16, u16) {
+        let address = core::ptr::from_ref(site).addr();
+        let (cached, number) = &mut self.site_cache[address / 8 % 256];
+        if *cached != address {
+            (*cached, *number) = (address, sites.number(site));
+        }
+        self.step = if self.member == member { LAST_STEP.min(self.step + 1) } else { 0 };
+        self.member = member;
+        (*number, self.step)
+    }
+}

@@ -1,0 +1,77 @@
+//! The wording of the checker's findings.
+
+use std::format;
+
+use super::access::Access;
+use super::findings::Array;
+use super::order::Viewpoint;
+use super::{Context, Spot};
+use crate::backend::Reach;
+use crate::sim::{Fault, Finding};
+
+impl Context<'_> {
+    fn show(&self, finding: Finding, access: Access) -> Finding {
+        let scope = match access.reach() {
+            Reach::Block => "block-scoped ",
+            Reach::Cluster => "cluster-scoped ",
+            Reach::Device | Reach::System => "",
+        };
+        let what = format!("{scope}{} by {}", access.kind().name(), self.plan.describe(access.thread));
+        finding.by(self.plan.coordinates(access.thread)).at(self.ledger.sites.get(access.site()), what)
+    }
+
+    #[cold]
+    pub(super) fn race(&self, Spot { array, index }: Spot, earlier: Access, later: Access, now: &Viewpoint<'_>) {
+        self.ledger.findings.add(Fault::DataRace, array, now.interval(), || {
+            let in_lockstep = now.shares(Reach::Block, earlier.thread) && later.step() < earlier.step();
+            let (first, second) = if in_lockstep { (later, earlier) } else { (earlier, later) };
+            let order = format!("{} after {}", second.kind().name(), first.kind().name());
+            let finding = Finding::new(Fault::DataRace, format!("data race ({order}) on index {index} of {array}"));
+            self.show(self.show(finding, first), second).help(self.cure(array, earlier, later, now))
+        });
+    }
+
+    fn cure(&self, array: Array, earlier: Access, later: Access, now: &Viewpoint<'_>) -> &'static str {
+        let warp = |access: Access| self.plan.seats[access.thread as usize % self.plan.team_size()].warp;
+        if earlier.kind().is_atomic() && later.kind().is_atomic() {
+            "widen the atomics' scope, so that each includes the other thread"
+        } else if earlier.site() == later.site() {
+            "give each thread an element of its own, use `atomic(i)`, or put a barrier between the rounds"
+        } else if now.shares(Reach::Block, earlier.thread) && warp(earlier) == warp(later) {
+            "put `block.synchronize()` or `warp.synchronize()` between them: votes, shuffles and lockstep order nothing"
+        } else if now.shares(Reach::Block, earlier.thread) {
+            "put `block.synchronize()` between them"
+        } else if matches!(array, Array::Shared(_)) {
+            "put `cluster.synchronize()` between them"
+        } else {
+            "blocks run in no order: use a second launch, or a barrier and then a release and an acquire of device scope"
+        }
+    }
+
+    #[cold]
+    pub(super) fn uninitialized(&self, Spot { array, index }: Spot, read: Access, now: &Viewpoint<'_>) {
+        self.ledger.findings.add(Fault::UninitializedRead, array, now.interval(), || {
+            let finding =
+                Finding::new(Fault::UninitializedRead, format!("uninitialised read of index {index} of {array}"));
+            self.show(finding, read)
+                .help("shared memory starts out as garbage, not zero: write it, synchronize, then read")
+        });
+    }
+
+    #[cold]
+    pub(super) fn absent_peer(&self, Spot { array, index }: Spot, access: Access, owner: usize, exited: bool) {
+        self.ledger.findings.add(Fault::AbsentPeer, array, None, || {
+            let owner = self.plan.block_idx(self.team, owner);
+            let (state, help) = if exited {
+                (
+                    "may have exited",
+                    "call `cluster.synchronize()` after the last access to a peer, before any block returns",
+                )
+            } else {
+                ("may not have started", "call `cluster.synchronize()` before the first access to a peer")
+            };
+            let title = format!("block {owner} {state} when a peer accesses index {index} of its {array}");
+            self.show(Finding::new(Fault::AbsentPeer, title), access).help(help)
+        });
+    }
+}

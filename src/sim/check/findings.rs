@@ -1,0 +1,98 @@
+//! Gathers faulty accesses into one finding for each mistake.
+
+use core::fmt;
+use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::Mutex;
+use std::{format, vec, vec::Vec};
+
+use crate::backend::host::global::Label;
+use crate::backend::host::runtime::Site;
+use crate::sim::{Fault, Finding, lock};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Array {
+    Global(Label),
+    Shared(&'static str),
+}
+
+impl fmt::Display for Array {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Global(Label::Parameter(name)) => write!(f, "`{name}`"),
+            Self::Global(Label::MadeAt(site)) => write!(f, "the `Global` made at {}:{}", site.file(), site.line()),
+            Self::Shared(name) => f.write_str(name),
+        }
+    }
+}
+
+struct Group {
+    first: Finding,
+    arrays: Vec<Array>,
+    /// The block barriers after which it showed.
+    intervals: Vec<Option<Site>>,
+    count: u64,
+}
+
+#[derive(Default)]
+pub struct Findings {
+    groups: Mutex<Vec<Group>>,
+    any: AtomicBool,
+}
+
+impl Findings {
+    /// Counts a faulty access. One missing barrier shows on several arrays and lines, so accesses
+    /// belong together if they share an array, or follow the same barrier.
+    pub fn add(&self, kind: Fault, array: Array, interval: Option<Site>, describe: impl FnOnce() -> Finding) {
+        self.any.store(true, Relaxed);
+        let mut groups = lock(&self.groups);
+        let related = |group: &&mut Group| {
+            group.first.kind() == kind && (group.arrays.contains(&array) || group.intervals.contains(&interval))
+        };
+        let Some(group) = groups.iter_mut().find(related) else {
+            return groups.push(Group { first: describe(), arrays: vec![array], intervals: vec![interval], count: 1 });
+        };
+        group.count += 1;
+        if !group.arrays.contains(&array) {
+            group.arrays.push(array);
+        }
+        if !group.intervals.contains(&interval) {
+            group.intervals.push(interval);
+        }
+    }
+
+    pub fn any(&self) -> bool {
+        self.any.load(Relaxed)
+    }
+
+    pub fn take(&self) -> Vec<Finding> {
+        self.any.store(false, Relaxed);
+        let mut groups = core::mem::take(&mut *lock(&self.groups));
+        // Each of these is a symptom of a kind before it: a read that comes too early finds nothing written.
+        for (cause, symptom) in [
+            (Fault::DataRace, Fault::UninitializedRead),
+            (Fault::AbsentPeer, Fault::UninitializedRead),
+            (Fault::DataRace, Fault::AbsentPeer),
+        ] {
+            let explained: Vec<_> = groups
+                .iter()
+                .filter(|group| group.first.kind() == cause)
+                .flat_map(|group| group.arrays.clone())
+                .collect();
+            groups.retain(|group| {
+                group.first.kind() != symptom || group.arrays.iter().any(|array| !explained.contains(array))
+            });
+        }
+        groups.into_iter().map(Group::finding).collect()
+    }
+}
+
+impl Group {
+    fn finding(self) -> Finding {
+        let finding = self.first.counted(self.count);
+        match &self.arrays[1..] {
+            [] => finding,
+            [other] => finding.note(format!("it also affects {other}")),
+            [other, more @ ..] => finding.note(format!("it also affects {other}, and {} more", more.len())),
+        }
+    }
+}

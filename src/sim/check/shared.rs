@@ -1,0 +1,139 @@
+//! The history of a team's shared memory.
+
+use core::ops::Range;
+use std::collections::BTreeMap;
+use std::{vec, vec::Vec};
+
+use super::access::Access;
+use super::findings::Array;
+use super::history::History;
+use super::order::Viewpoint;
+use super::{Context, Spot};
+use crate::backend::host::runtime::SharedElement;
+use crate::sim::regions::Region;
+
+#[derive(Default)]
+pub struct SharedHistories {
+    regions: Vec<RegionHistory>,
+    /// The last access of each thread to each other block's memory.
+    pub visits: BTreeMap<(usize, u64), (Spot, Access)>,
+}
+
+/// One history for each *granule*: the largest power of two that divides every access so far.
+/// Memory that is viewed as several types ends up with the finest.
+struct RegionHistory {
+    region: Region,
+    granules: Vec<History>,
+    granule_bits: u32,
+}
+
+impl SharedHistories {
+    /// Catches up with the worker's regions.
+    pub fn add_regions(&mut self, all: &[Region]) {
+        // One granule, larger than any array, until the first access splits it.
+        let new = all[self.regions.len()..].iter().map(|&region| RegionHistory {
+            region,
+            granules: vec![],
+            granule_bits: 20,
+        });
+        self.regions.extend(new);
+    }
+
+    pub fn clear(&mut self) {
+        self.regions.iter_mut().flat_map(|region| &mut region.granules).for_each(History::clear);
+    }
+
+    /// The history of `element`, if it is one granule of the caller's own block: the common case.
+    #[inline(always)]
+    fn simple(&mut self, element: &SharedElement, block: usize) -> Option<&mut History> {
+        let RegionHistory { region, granules, granule_bits } = self.regions.get_mut(element.region as usize)?;
+        let offset = element.offset - region.offset;
+        let simple = element.size == 1 << *granule_bits && offset & (element.size - 1) == 0 && region.block == block;
+        granules.get_mut(offset >> *granule_bits).filter(|_| simple)
+    }
+}
+
+impl RegionHistory {
+    /// The granules of `element`.
+    fn split_for(&mut self, element: &SharedElement) -> Range<usize> {
+        let offset = element.offset - self.region.offset;
+        let bits = (offset | element.size).trailing_zeros();
+        if bits < self.granule_bits {
+            let coarse = |nth: usize| self.granules.get(nth << bits >> self.granule_bits).cloned().unwrap_or_default();
+            self.granules = (0..self.region.bytes.div_ceil(1 << bits)).map(coarse).collect();
+            self.granule_bits = bits;
+        }
+        offset >> self.granule_bits..(offset + element.size) >> self.granule_bits
+    }
+}
+
+/// What an access found.
+#[derive(Clone, Copy)]
+struct Outcome {
+    race: Option<Access>,
+    written: bool,
+    last_write_was_atomic: bool,
+}
+
+impl Outcome {
+    #[inline(always)]
+    fn of(history: &mut History, access: Access, now: &Viewpoint<'_>) -> Self {
+        let (written, last_write_was_atomic) = (history.written(), history.last_write_is_atomic());
+        Self { race: history.record(access, now, &|_| false), written, last_write_was_atomic }
+    }
+}
+
+impl Context<'_> {
+    /// Returns whether the element's last write had been atomic.
+    #[inline(always)]
+    pub(super) fn record_shared(
+        &self,
+        histories: &mut SharedHistories,
+        element: &SharedElement,
+        access: Access,
+        reads: bool,
+        now: &Viewpoint<'_>,
+    ) -> bool {
+        let outcome = match histories.simple(element, now.block) {
+            Some(history) => Outcome::of(history, access, now),
+            None => self.record_granules(histories, element, access, now),
+        };
+        if let Some(earlier) = outcome.race {
+            self.race(spot(histories, element), earlier, access, now);
+        } else if reads && !outcome.written {
+            self.uninitialized(spot(histories, element), access, now);
+        }
+        outcome.last_write_was_atomic
+    }
+
+    #[inline(never)]
+    fn record_granules(
+        &self,
+        histories: &mut SharedHistories,
+        element: &SharedElement,
+        access: Access,
+        now: &Viewpoint<'_>,
+    ) -> Outcome {
+        let (spot, array) = (spot(histories, element), &mut histories.regions[element.region as usize]);
+        let owner = array.region.block;
+        if owner != now.block {
+            if !now.knows_of_block(owner) {
+                self.absent_peer(spot, access, owner, false);
+            }
+            histories.visits.insert((owner, access.thread), (spot, access));
+        }
+        let (granules, mut all) =
+            (array.split_for(element), Outcome { race: None, written: true, last_write_was_atomic: true });
+        for history in &mut array.granules[granules] {
+            let one = Outcome::of(history, access, now);
+            all.race = all.race.or(one.race);
+            all.written &= one.written;
+            all.last_write_was_atomic &= one.last_write_was_atomic;
+        }
+        all
+    }
+}
+
+fn spot(histories: &SharedHistories, element: &SharedElement) -> Spot {
+    Spot { array: Array::Shared(histories.regions[element.region as usize].region.name), index: element.index }
+}

@@ -1,0 +1,43 @@
+//! Runs whole launches on the CPU, and reports races and other faults with file and line.
+//!
+//! ```
+//! use threadgrid::sim::{self, Fault};
+//! use threadgrid::{Thread, shared};
+//!
+//! let report = sim::launch(1, 2).run(|| {
+//!     let (rank, pair) = (Thread::this().rank(), shared![u32; 2]);
+//!     pair.write(rank, 1);
+//!     pair.read(rank ^ 1); // No barrier since the write.
+//! });
+//! assert_eq!(report.unwrap_err().kind(), Fault::DataRace);
+//! ```
+//!
+//! Blocks run on all cores, but results and reports are those of running them in order.
+//! `docs/checker.md` says what is checked, and what a clean run does not prove.
+
+// The unit of scheduling is a *team*: a cluster, which is usually one block. One worker (an OS
+// thread) runs all of a team's *members* (GPU threads), each on a fiber while it has to wait.
+mod check;
+mod dispatch;
+mod launch;
+mod panic;
+mod pass;
+mod plan;
+mod regions;
+mod report;
+mod schedule;
+mod seating;
+mod services;
+mod spin;
+mod worker;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use launch::{Launch, launch};
+pub use report::{Fault, Finding, Report};
+
+/// No update here is left half done by a panic, so poison means nothing.
+#[inline]
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

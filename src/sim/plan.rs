@@ -1,0 +1,132 @@
+//! A launch that has been accepted, and the numbering of its threads.
+
+use core::num::NonZero;
+use core::ops::Range;
+use std::sync::LazyLock;
+use std::{format, string::String, string::ToString, vec::Vec};
+
+use super::{Fault, Finding, Launch};
+use crate::Idx3;
+use crate::backend::host::geometry::Geometry;
+use crate::backend::host::runtime;
+
+/// About half an hour of the emptiest kernel.
+const MOST_THREADS: usize = 1 << 40;
+
+/// Where a member is in its team.
+#[derive(Clone, Copy)]
+pub struct Seat {
+    pub idx: Idx3,
+    pub block: u8,
+    pub lane: u8,
+    /// Counted over the whole team.
+    pub warp: u16,
+}
+
+pub struct Plan {
+    pub options: Launch,
+    pub geometry: Geometry,
+    pub cores: usize,
+    pub teams: u64,
+    pub team_blocks: usize,
+    pub block_size: usize,
+    pub warp_size: usize,
+    pub block_warps: usize,
+    pub seats: Vec<Seat>,
+}
+
+impl Plan {
+    pub fn new(options: Launch) -> Result<Self, Finding> {
+        static ALL_CORES: LazyLock<usize> =
+            LazyLock::new(|| std::thread::available_parallelism().map_or(1, NonZero::get));
+        admit(&options)?;
+        let geometry = options.geometry;
+        let (block_size, team_blocks) = (geometry.block.size(), geometry.cluster.size());
+        let warp_size = geometry.target.warp_size();
+        let block_warps = block_size.div_ceil(warp_size);
+        let mut seats = Vec::with_capacity(team_blocks * block_size);
+        for block in 0..team_blocks {
+            let mut rank = 0;
+            for z in 0..geometry.block.z {
+                for y in 0..geometry.block.y {
+                    seats.extend((0..geometry.block.x).zip(rank..).map(|(x, rank)| Seat {
+                        idx: Idx3::new(x, y, z),
+                        block: block as u8,
+                        lane: (rank & (warp_size - 1)) as u8,
+                        warp: (block * block_warps + (rank >> warp_size.trailing_zeros())) as u16,
+                    }));
+                    rank += geometry.block.x as usize;
+                }
+            }
+        }
+        let (cores, teams) = (options.cores.map_or(*ALL_CORES, NonZero::get), geometry.clusters().size() as u64);
+        Ok(Self { options, geometry, cores, teams, team_blocks, block_size, warp_size, block_warps, seats })
+    }
+
+    #[inline]
+    pub fn team_size(&self) -> usize {
+        self.seats.len()
+    }
+
+    #[inline]
+    pub fn block_members(&self, block: usize) -> Range<usize> {
+        block * self.block_size..(block + 1) * self.block_size
+    }
+
+    #[inline]
+    pub fn warp_members(&self, member: usize) -> Range<usize> {
+        let Seat { block, lane, .. } = self.seats[member];
+        let first = member - usize::from(lane);
+        first..self.block_members(block.into()).end.min(first + self.warp_size)
+    }
+
+    /// The place in the grid of a team's `block`th block.
+    pub fn block_idx(&self, team: u64, block: usize) -> Idx3 {
+        let dim = self.geometry.cluster;
+        let cluster = Idx3::from_id(team as usize, &self.geometry.clusters()).expect("the team is in the launch");
+        if self.team_blocks == 1 {
+            return cluster;
+        }
+        let within = Idx3::from_id(block, &dim).expect("the block is in the team");
+        Idx3::new(cluster.x * dim.x + within.x, cluster.y * dim.y + within.y, cluster.z * dim.z + within.z)
+    }
+
+    /// A number for each thread of the launch, in which teams, blocks and warps are runs.
+    #[inline]
+    pub fn thread_id(&self, team: u64, member: usize) -> u64 {
+        team * self.team_size() as u64 + member as u64
+    }
+
+    /// The block and the thread that have this id.
+    pub fn coordinates(&self, id: u64) -> (Idx3, Idx3) {
+        let seat = self.seats[id as usize % self.team_size()];
+        (self.block_idx(id / self.team_size() as u64, seat.block.into()), seat.idx)
+    }
+
+    pub fn describe(&self, id: u64) -> String {
+        let (block, thread) = self.coordinates(id);
+        format!("thread {thread} of block {block}")
+    }
+}
+
+fn admit(&Launch { geometry, shared_bytes, stack_size, .. }: &Launch) -> Result<(), Finding> {
+    let illegal = |reason| Err(Finding::new(Fault::IllegalLaunch, reason));
+    if runtime::try_with(|_| ()).is_some() {
+        return illegal("a kernel cannot start another launch".into());
+    }
+    if let Err(error) = geometry.validate() {
+        return illegal(error.to_string());
+    }
+    let limit = geometry.target.limits(geometry.block).shared_bytes;
+    if shared_bytes > limit {
+        return illegal(format!("a block asks for {shared_bytes} bytes of shared memory, but the limit is {limit}"));
+    }
+    if !(64 << 10..=1 << 30).contains(&stack_size) {
+        return illegal(format!("the stack size is {stack_size} bytes, but must be from 64 KiB to 1 GiB"));
+    }
+    if geometry.grid.checked_size().is_none_or(|blocks| blocks > MOST_THREADS / geometry.block.size()) {
+        return Err(Finding::new(Fault::TooLarge, "the launch has more than 2^40 threads".into())
+            .help("simulate a smaller grid, and test the far end of this one with `mock`"));
+    }
+    Ok(())
+}

@@ -1,0 +1,74 @@
+//! Lays out a team's shared memory, as the kernel first reaches each array.
+
+use std::vec::Vec;
+
+use super::pass::Pass;
+use crate::backend::host::shared::{Arena, SharedArray, SharedPointer};
+use crate::backend::{MAX_STATIC_SHARED_BYTES, Pointer};
+
+/// How the refusal of an array begins.
+pub const TOO_MUCH_SHARED: &str = "too much shared memory";
+
+/// One block's copy of one array.
+#[derive(Clone, Copy)]
+pub struct Region {
+    pub name: &'static str,
+    pub block: usize,
+    pub offset: usize,
+    pub bytes: usize,
+}
+
+#[derive(Default)]
+pub struct Regions {
+    arena: Arena,
+    /// `None` is the launch-sized array.
+    arrays: Vec<Option<&'static SharedArray>>,
+    /// By array, then by block.
+    pub all: Vec<Region>,
+}
+
+impl Regions {
+    pub fn begin_team(&mut self) {
+        self.arena.poison();
+    }
+
+    /// The number of an array that the kernel has reached before.
+    #[inline]
+    pub fn position(&self, array: Option<&'static SharedArray>) -> Option<usize> {
+        let identity = |array: Option<&SharedArray>| array.map(core::ptr::from_ref);
+        self.arrays.iter().position(|&known| identity(known) == identity(array))
+    }
+
+    #[inline]
+    pub fn pointer(&self, region: usize) -> SharedPointer {
+        SharedPointer { offset: self.all[region].offset as u32, region: region as u32 }
+    }
+
+    /// The same place in another block's copy.
+    pub fn in_block(&self, pointer: SharedPointer, block: usize) -> SharedPointer {
+        let own = self.all[pointer.region as usize];
+        let region = pointer.region as usize - own.block + block;
+        self.pointer(region).skip((pointer.offset as usize).wrapping_sub(own.offset))
+    }
+
+    /// Gives each block a copy, and returns the array's number. Panics if a GPU would have no room.
+    #[cold]
+    #[track_caller]
+    pub fn add(&mut self, pass: &Pass<'_>, array: Option<&'static SharedArray>) -> usize {
+        let (plan, launch_sized) = (pass.plan, pass.plan.options.shared_bytes);
+        let used = array.map_or(0, |array| pass.count_shared(array));
+        let room =
+            MAX_STATIC_SHARED_BYTES.min(plan.geometry.target.limits(plan.geometry.block).shared_bytes - launch_sized);
+        assert!(
+            used <= room,
+            "{TOO_MUCH_SHARED}: the kernel's `shared!` arrays take {used} bytes, but there is room for {room}"
+        );
+        let (name, bytes) =
+            array.map_or(("the launch-sized shared memory", launch_sized), |array| (array.name, array.bytes));
+        for block in 0..plan.team_blocks {
+            self.all.push(Region { name, block, offset: self.arena.grow(bytes.next_multiple_of(16)), bytes });
+        }
+        self.arrays.push(array);
+        self.arrays.len() - 1
+    }
+}

@@ -1,0 +1,132 @@
+//! Block, cluster and named barriers.
+
+use core::ops::Range;
+use std::{format, vec::Vec};
+
+use super::Schedule;
+use crate::backend::host::runtime::{Site, Wait};
+use crate::sim::check::Clock;
+use crate::sim::services::Services;
+use crate::sim::{Fault, Finding};
+
+#[derive(Default)]
+pub struct Barriers {
+    blocks: [BlockBarrier; 8],
+    at_cluster_barrier: usize,
+    named: Vec<NamedBarrier>,
+}
+
+#[derive(Default)]
+struct BlockBarrier {
+    /// Where the first thread arrived. Those at other barriers do not count, so the team gets stuck.
+    site: Option<Site>,
+    arrived: usize,
+    true_predicates: u64,
+}
+
+struct NamedBarrier {
+    block: u8,
+    id: u8,
+    /// The first to arrive, and the count of warps that it gave.
+    opener: (Site, u8),
+    /// Each warp's members, and whether they wait.
+    warps: Vec<(Range<usize>, bool)>,
+    released: Clock,
+}
+
+impl Barriers {
+    /// A named barrier may be left with warps that only arrived.
+    pub fn begin_team(&mut self) {
+        self.named.clear();
+    }
+
+    /// Whether a member's warp has been counted at the named barrier that it waits for.
+    pub fn counts(&self, member: usize) -> bool {
+        self.named.iter().flat_map(|barrier| &barrier.warps).any(|(members, wait)| *wait && members.contains(&member))
+    }
+}
+
+impl Schedule<'_> {
+    #[inline(always)]
+    pub(super) fn arrive_at_block_barrier(
+        &mut self,
+        block: usize,
+        site: Site,
+        predicate: bool,
+        services: &Services<'_>,
+    ) {
+        let barrier = &mut self.barriers.blocks[block];
+        let first = *barrier.site.get_or_insert(site);
+        if core::ptr::eq(first, site) || first == site {
+            barrier.arrived += 1;
+            barrier.true_predicates += u64::from(predicate);
+            if barrier.arrived == self.plan.block_size {
+                self.open_block_barrier(block, site, services);
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn open_block_barrier(&mut self, block: usize, site: Site, services: &Services<'_>) {
+        let answer = core::mem::take(&mut self.barriers.blocks[block]).true_predicates;
+        self.ready.extend(self.plan.block_members(block).map(|member| (member, answer)));
+        services.check(|checker| checker.order.block_barrier(block, Some(site)));
+    }
+
+    pub(super) fn arrive_at_cluster_barrier(&mut self, services: &Services<'_>) {
+        self.barriers.at_cluster_barrier += 1;
+        if self.barriers.at_cluster_barrier == self.plan.team_size() {
+            self.barriers.at_cluster_barrier = 0;
+            self.ready.extend((0..self.plan.team_size()).map(|member| (member, 0)));
+            services.check(|checker| checker.order.cluster_barrier());
+        }
+    }
+
+    /// Counts the warp of `member`, all of whose lanes have made this call.
+    pub(super) fn arrive_at_named_barrier(
+        &mut self,
+        member: usize,
+        site: Site,
+        wait: Wait,
+        services: &Services<'_>,
+    ) -> Result<(), Finding> {
+        let Wait::NamedBarrier { id, warps, wait } = wait else { unreachable!("the caller matched it") };
+        let (block, members, named) =
+            (self.plan.seats[member].block, self.plan.warp_members(member), &mut self.barriers.named);
+        let nth = named.iter().position(|barrier| (barrier.block, barrier.id) == (block, id)).unwrap_or_else(|| {
+            named.push(NamedBarrier {
+                block,
+                id,
+                opener: (site, warps),
+                warps: Vec::new(),
+                released: Clock::default(),
+            });
+            named.len() - 1
+        });
+        let barrier = &mut named[nth];
+        let (first_site, expected) = barrier.opener;
+        let again = barrier.warps.iter().any(|(earlier, _)| *earlier == members);
+        if warps != expected || again {
+            let thread = self.plan.thread_id(self.team, member);
+            let mistake = if again { "a warp reaches it twice before it opens" } else { "warps disagree on its count" };
+            return Err(Finding::new(Fault::BarrierDivergence, format!("named barrier {id} is misused: {mistake}"))
+                .by(self.plan.coordinates(thread))
+                .at(first_site, format!("first reached here, for {expected} warps"))
+                .at(site, format!("reached for {warps} warps by {}", self.plan.describe(thread)))
+                .help("give each use of the barrier the same count, and let it open before a warp arrives again"));
+        }
+        services.check(|checker| checker.order.release_into(members.clone(), &mut barrier.released));
+        if !wait {
+            self.ready.extend(members.clone().map(|member| (member, 0)));
+        }
+        barrier.warps.push((members, wait));
+        if barrier.warps.len() == usize::from(warps) {
+            let NamedBarrier { warps, released, .. } = named.swap_remove(nth);
+            for (members, _) in warps.into_iter().filter(|&(_, wait)| wait) {
+                services.check(|checker| checker.order.acquire(members.clone(), &released));
+                self.ready.extend(members.map(|member| (member, 0)));
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,133 @@
+//! Operations for which the lanes of a warp meet.
+
+use std::format;
+
+use super::Schedule;
+use crate::backend::host::fiber::Call;
+use crate::backend::host::runtime::{Site, Wait, WarpOp};
+use crate::sim::services::Services;
+use crate::sim::{Fault, Finding};
+use crate::{LaneMask, Target};
+
+/// Lanes that wait for the rest of their mask.
+#[derive(Clone)]
+pub struct Gathering {
+    operation: u32,
+    mask: u64,
+    site: Site,
+    arrived: u64,
+}
+
+/// A number for what lanes must agree on in order to meet, besides their mask.
+#[inline(always)]
+fn operation(wait: &Wait) -> u32 {
+    match *wait {
+        Wait::Warp { op: WarpOp::Shuffle { kind, .. }, .. } => kind as u32,
+        Wait::Warp { op: WarpOp::Barrier, .. } => 4,
+        Wait::Warp { op: WarpOp::Ballot, .. } => 5,
+        Wait::Warp { op: WarpOp::Any, .. } => 6,
+        Wait::NamedBarrier { id, warps, wait } => u32::from_le_bytes([8, id, warps, wait.into()]),
+        _ => 7,
+    }
+}
+
+impl Schedule<'_> {
+    /// The lanes that a call made by `member` waits for.
+    #[inline]
+    pub(super) fn lanes_of(&self, member: usize, wait: &Wait) -> LaneMask {
+        match *wait {
+            Wait::Warp { mask, .. } => LaneMask::from_bits(mask),
+            _ => LaneMask::below(self.plan.warp_members(member).len()),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn arrive_in_warp(&mut self, member: usize, services: &Services<'_>) -> Result<(), Finding> {
+        let call = self.crew.call(member).expect("it has just arrived");
+        let (seat, operation, lanes) =
+            (self.plan.seats[member], operation(&call.wait), self.lanes_of(member, &call.wait));
+        // NVIDIA's lanes can meet from different places in the code. AMD's run in lockstep and cannot.
+        let anywhere = self.plan.geometry.target == Target::Nvidia;
+        let gatherings = &mut self.gatherings[usize::from(seat.warp)];
+        let same = |other: &Gathering| {
+            (other.operation, other.mask) == (operation, lanes.bits()) && (anywhere || other.site == call.site)
+        };
+        let nth = gatherings.iter().position(same).unwrap_or_else(|| {
+            gatherings.push(Gathering { operation, mask: lanes.bits(), site: call.site, arrived: 0 });
+            gatherings.len() - 1
+        });
+        gatherings[nth].arrived |= 1 << seat.lane;
+        if gatherings[nth].arrived != lanes.bits() {
+            return Ok(());
+        }
+        gatherings.swap_remove(nth);
+        match call.wait {
+            Wait::Warp { op, .. } => self.answer_lanes(member - usize::from(seat.lane), lanes, op, services),
+            named => self.arrive_at_named_barrier(member, call.site, named, services),
+        }
+    }
+
+    /// Completes `op` for the `lanes` of the warp that starts at member `first`.
+    #[inline(never)]
+    fn answer_lanes(
+        &mut self,
+        first: usize,
+        lanes: LaneMask,
+        op: WarpOp,
+        services: &Services<'_>,
+    ) -> Result<(), Finding> {
+        let crew = &self.crew;
+        let offer = |lane: usize| match crew.call(first + lane) {
+            Some(&Call { wait: Wait::Warp { op, word, .. }, site }) => (op, word, site),
+            _ => unreachable!("the lane has arrived"),
+        };
+        let offering =
+            |word| lanes.lanes().filter(|&lane| offer(lane).1 == word).fold(0, |mask, lane| mask | 1 << lane);
+        let mut votes = 0;
+        match op {
+            WarpOp::Barrier => services.check(|checker| checker.order.warp_barrier(first, lanes)),
+            WarpOp::Ballot | WarpOp::Any => votes = offering(1),
+            WarpOp::Match | WarpOp::Shuffle { .. } => {}
+        }
+        for lane in lanes.lanes() {
+            let answer = match offer(lane) {
+                (WarpOp::Match, word, _) => offering(word),
+                (WarpOp::Shuffle { kind, operand, bound }, word, site) => {
+                    match kind.source(lane as u32, operand.into(), bound.into()).map(|source| source as usize) {
+                        Some(source) if lanes.contains(source) => 1 << 32 | u64::from(offer(source).1),
+                        Some(source) => return Err(self.absent_lane(first + lane, source, lanes, site)),
+                        None => word.into(),
+                    }
+                }
+                _ => votes,
+            };
+            self.ready.push_back((first + lane, answer));
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn absent_lane(&self, member: usize, source: usize, lanes: LaneMask, site: Site) -> Finding {
+        let (thread, lane) = (self.plan.thread_id(self.team, member), self.plan.seats[member].lane);
+        Finding::new(Fault::AbsentLane, format!("a shuffle reads from lane {source}, which takes no part in it"))
+            .by(self.plan.coordinates(thread))
+            .at(site, format!("read by lane {lane}, {}", self.plan.describe(thread)))
+            .note(format!("the shuffle has {}", super::stuck::list("lane", lanes.lanes())))
+            .help("choose a source below `warp.size()`, and within the subset if there is one")
+    }
+
+    /// Once nothing else can run, tells the lanes that ask which others ask at the same place.
+    pub fn answer_active_masks(&mut self) -> bool {
+        if !core::mem::take(&mut self.any_active_mask) {
+            return false;
+        }
+        let asks_at =
+            |member: usize| self.crew.call(member).filter(|call| call.wait == Wait::ActiveMask).map(|call| call.site);
+        for member in (0..self.plan.team_size()).filter(|&member| asks_at(member).is_some()) {
+            let together =
+                self.plan.warp_members(member).enumerate().filter(|&(_, other)| asks_at(other) == asks_at(member));
+            self.ready.push_back((member, together.fold(0, |mask, (lane, _)| mask | 1 << lane)));
+        }
+        true
+    }
+}

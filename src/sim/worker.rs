@@ -1,0 +1,180 @@
+//! An OS thread that claims teams and runs their members to completion.
+
+use core::time::Duration;
+use std::format;
+use std::thread::Scope;
+use std::time::Instant;
+
+use super::check::Checker;
+use super::dispatch::{Cancelled, Stalled};
+use super::panic;
+use super::pass::Pass;
+use super::schedule::{Pause, Schedule, Steps};
+use super::services::Services;
+use super::spin::POLL;
+use super::{Fault, Finding};
+use crate::backend::host::{context, runtime};
+
+/// A claim should take about this long: far more than it costs to make, or to hand over a turn.
+const CLAIM_TIME: Duration = Duration::from_micros(500);
+/// Launches this large are worth the cost of starting threads at once.
+const THREADS_WORTH_HELPERS: u64 = 1 << 15;
+/// Smaller ones get helpers once they have run this long.
+const TIME_WORTH_HELPERS: Duration = Duration::from_micros(100);
+/// What a team spends on polls before it stalls.
+const QUANTUM: u64 = 1024 * POLL as u64;
+/// So many that honest work rarely stalls. They cost no patience, so it is never called a deadlock.
+const PLAIN_READS_QUANTUM: u64 = 1 << 23;
+
+/// Why a team did not finish.
+enum Stop {
+    Cancelled,
+    Fault(Finding),
+}
+
+impl From<Cancelled> for Stop {
+    fn from(Cancelled: Cancelled) -> Self {
+        Self::Cancelled
+    }
+}
+
+impl From<Finding> for Stop {
+    fn from(finding: Finding) -> Self {
+        Self::Fault(finding)
+    }
+}
+
+pub fn work<'scope>(pass: &'scope Pass<'_>, scope: &'scope Scope<'scope, '_>, adds_helpers: bool) {
+    /// Keeps the other workers from waiting for ever on one that has hit a bug.
+    struct StopOnUnwind<'a>(&'a Pass<'a>);
+
+    impl Drop for StopOnUnwind<'_> {
+        fn drop(&mut self) {
+            if std::thread::panicking() {
+                self.0.dispatch.stop_at(0);
+            }
+        }
+    }
+
+    let _guard = StopOnUnwind(pass);
+    let services = Services::new(pass);
+    let start_threads = || {
+        if let Err(panic) = panic::catch(|| (pass.kernel)(&services.seating)) {
+            services.panicked.set(Some(panic));
+        }
+    };
+    context::enter(&pass.plan.geometry, || {
+        runtime::install(&services, services.checker.is_some(), || {
+            let schedule = Schedule::new(pass.plan, &start_threads);
+            let mut worker =
+                Worker { pass, scope, services: &services, schedule, waited: Duration::ZERO, stalled: false };
+            worker.run_claims(adds_helpers);
+            // The fibers unwind as they drop, and must not take up new members.
+            services.seating.close();
+        });
+    });
+}
+
+struct Worker<'a, 'scope, 'env> {
+    pass: &'scope Pass<'scope>,
+    scope: &'scope Scope<'scope, 'env>,
+    services: &'a Services<'scope>,
+    schedule: Schedule<'a>,
+    /// For the turn, during this claim.
+    waited: Duration,
+    /// Whether this claim has been cut down to its current team.
+    stalled: bool,
+}
+
+impl Worker<'_, '_, '_> {
+    fn run_claims(&mut self, mut adds_helpers: bool) {
+        let (pass, began, mut most) = (self.pass, Instant::now(), 1);
+        let large = pass.plan.thread_id(pass.plan.teams, 0) >= THREADS_WORTH_HELPERS;
+        while let Some(teams) = pass.dispatch.claim(most) {
+            let claimed = Instant::now();
+            if adds_helpers && teams.end < pass.plan.teams && (large || claimed - began > TIME_WORTH_HELPERS) {
+                adds_helpers = false;
+                pass.add_helpers(self.scope);
+            }
+            (self.waited, self.stalled) = (Duration::ZERO, false);
+            self.services.has_turn.set(false);
+            let mut last = teams.start;
+            for team in teams.clone() {
+                last = team;
+                match self.run_team(team) {
+                    Ok(()) => pass.stop_if_faulty(),
+                    Err(Stop::Cancelled) => return,
+                    Err(Stop::Fault(finding)) => return pass.fail(team, finding),
+                }
+                if self.stalled {
+                    break;
+                }
+            }
+            pass.dispatch.finish(last);
+            let (done, quick) = (last + 1 - teams.start, claimed.elapsed().saturating_sub(self.waited) < CLAIM_TIME);
+            most = if quick { 2 * done } else { done.div_ceil(2) };
+        }
+    }
+
+    fn run_team(&mut self, team: u64) -> Result<(), Stop> {
+        if !self.pass.dispatch.wanted(team) {
+            return Err(Stop::Cancelled);
+        }
+        if self.pass.in_order() {
+            self.take_turn(team)?;
+        }
+        self.services.begin(team);
+        self.schedule.begin(team);
+        let (mut polled, mut progressed) = (0, false);
+        loop {
+            let mut steps = Steps::default();
+            while let Pause::NeedsTurn = self.schedule.run(self.services, &mut steps)? {
+                self.take_turn(team)?;
+            }
+            let Some(impatience) = self.schedule.impatience() else { break };
+            progressed |= self.services.changed_memory.take() || steps.finished_any;
+            polled += steps.count * u64::from(impatience);
+            if polled >= QUANTUM || self.services.plain_reads.get() >= PLAIN_READS_QUANTUM {
+                self.services.plain_reads.set(0);
+                self.stall(team, (!progressed).then_some(polled))?;
+                (polled, progressed) = (0, false);
+            }
+            self.schedule.wake_pollers();
+        }
+        self.services.changed_memory.set(false);
+        self.schedule.finish()?;
+        self.services.check(Checker::finish);
+        Ok(())
+    }
+
+    #[cold]
+    fn take_turn(&mut self, team: u64) -> Result<(), Cancelled> {
+        if !self.services.has_turn.get() {
+            let asked = Instant::now();
+            self.pass.dispatch.wait_for_turn(team)?;
+            self.waited += asked.elapsed();
+            self.services.has_turn.set(true);
+        }
+        Ok(())
+    }
+
+    fn stall(&mut self, team: u64, wasted: Option<u64>) -> Result<(), Stop> {
+        // A team that is getting on, and has used no global atomic, waits for no other.
+        if wasted.is_none() && !self.services.used_turn.get() {
+            return Ok(());
+        }
+        self.take_turn(team)?;
+        self.stalled = true;
+        match self.pass.dispatch.stall(team, wasted) {
+            Stalled::Nothing => {}
+            Stalled::AddWorker => self.pass.add_worker(self.scope, None).map_err(|error| {
+                Finding::new(Fault::TooLarge, format!("cannot start a thread for one more resident block: {error}"))
+            })?,
+            Stalled::GiveUp(no_room) => {
+                return Err(self.schedule.endless_spin(no_room.then_some(self.pass.dispatch.most_resident)).into());
+            }
+        }
+        self.services.has_turn.set(false);
+        Ok(self.take_turn(team)?)
+    }
+}
