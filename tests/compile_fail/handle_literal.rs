@@ -1,0 +1,5 @@
+use threadgrid::Thread;
+
+fn main() {
+    let _ = Thread(());
+}

@@ -1,0 +1,5 @@
+threadgrid::kernel! {
+    fn answer() -> u32 { 42 }
+}
+
+fn main() {}

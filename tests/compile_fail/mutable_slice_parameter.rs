@@ -1,0 +1,5 @@
+threadgrid::kernel! {
+    fn scale(_data: &mut [f32]) {}
+}
+
+fn main() {}

@@ -1,0 +1,5 @@
+use threadgrid::Global;
+
+fn main() {
+    let _ = Global::new(&mut ["text"]);
+}

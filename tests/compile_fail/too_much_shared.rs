@@ -1,0 +1,5 @@
+use threadgrid::shared;
+
+fn main() {
+    let _ = shared![f32; 12_289];
+}

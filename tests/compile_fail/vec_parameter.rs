@@ -1,0 +1,5 @@
+threadgrid::kernel! {
+    fn scale(_data: Vec<f32>) {}
+}
+
+fn main() {}

@@ -1,0 +1,5 @@
+use threadgrid::Input;
+
+fn main() {
+    Input::new(&[1]).write(0, 2);
+}

@@ -1,0 +1,85 @@
+//! What the test files share.
+#![allow(dead_code, reason = "each test file uses its own part")]
+
+use std::sync::Mutex;
+
+use proptest::test_runner::{Config, RngSeed};
+use threadgrid::sim::{Fault, Launch, Report};
+use threadgrid::{Target, Thread};
+
+/// One target for each warp size.
+pub const TARGETS: [Target; 2] = [Target::Nvidia, Target::Amd64];
+
+/// The same cases on every run.
+pub fn seeded(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(0x7468_7265_6164), failure_persistence: None, ..Config::default() }
+}
+
+/// What each thread of a clean launch returns, by its index.
+#[track_caller]
+pub fn gather<T: Send>(launch: Launch, kernel: impl Fn() -> T + Sync) -> Vec<T> {
+    let results = Mutex::new(vec![]);
+    let record = || {
+        let result = (Thread::this().index(), kernel());
+        results.lock().unwrap().push(result);
+    };
+    launch.run(record).unwrap();
+    let mut results = results.into_inner().unwrap();
+    results.sort_by_key(|(index, _)| *index);
+    results.into_iter().map(|(_, result)| result).collect()
+}
+
+/// Requires a clean run at both warp sizes.
+#[track_caller]
+pub fn clean(launch: Launch, kernel: impl Fn() + Sync) {
+    for target in TARGETS {
+        launch.target(target).run(&kernel).unwrap();
+    }
+}
+
+/// Requires exactly one short finding, of this kind.
+#[track_caller]
+pub fn only(result: Result<(), Report>, kind: Fault) -> String {
+    let report = result.expect_err("the launch should have a fault");
+    assert_eq!(report.findings().iter().map(threadgrid::sim::Finding::kind).collect::<Vec<_>>(), [kind], "{report}");
+    let text = report.to_string();
+    assert!(text.lines().count() <= 16, "{text}");
+    text
+}
+
+/// [`only`] at both warp sizes, with each of `phrases` in the report.
+#[track_caller]
+pub fn faulty(launch: Launch, kind: Fault, phrases: &[&str], kernel: impl Fn() + Sync) {
+    for target in TARGETS {
+        mentions(&only(launch.target(target).run(&kernel), kind), phrases);
+    }
+}
+
+#[track_caller]
+pub fn mentions(text: &str, phrases: &[&str]) {
+    for phrase in phrases {
+        assert!(text.contains(phrase), "no {phrase:?} in:\n{text}");
+    }
+}
+
+pub fn rank() -> usize {
+    Thread::this().rank()
+}
+
+pub fn block() -> threadgrid::ThreadBlock {
+    Thread::this().block()
+}
+
+pub fn warp() -> threadgrid::Warp {
+    Thread::this().warp()
+}
+
+/// Runs the test `name` of this file in a process of its own, where [`is_child`] is true.
+pub fn in_child(name: &str) -> std::process::Output {
+    let mut command = std::process::Command::new(std::env::current_exe().unwrap());
+    command.args([name, "--exact", "--nocapture"]).env("THREADGRID_TEST_CHILD", "1").output().unwrap()
+}
+
+pub fn is_child() -> bool {
+    std::env::var_os("THREADGRID_TEST_CHILD").is_some()
+}
