@@ -1,0 +1,67 @@
+//! Kernels that use every primitive. Each thread logs what it saw, and only what every valid
+//! execution must give, so a GPU's log must equal the simulator's bit for bit.
+#![no_std]
+#![forbid(unsafe_code)]
+#![allow(missing_docs, reason = "the kernels are named for what they use")]
+
+#[cfg(feature = "cluster")]
+pub mod cluster;
+pub mod memory;
+#[cfg(feature = "nvidia")]
+pub mod nvidia;
+pub mod place;
+pub mod together;
+
+use threadgrid::{Global, Thread};
+
+threadgrid::panic_handler!();
+
+/// Slots that each thread may fill. As many more come first, for the whole launch; all start as zero.
+pub const SLOTS: usize = 64;
+/// The launch-sized shared memory that every kernel is given.
+pub const SHARED_BYTES: usize = 10_000;
+
+/// A kernel and its entry's name.
+pub type Kernel = (&'static str, fn(Global<u64>));
+
+macro_rules! listed {
+    ($($name:ident)*) => {
+        pub const KERNELS: &[$crate::Kernel] = &[$((stringify!($name), $name)),*];
+    };
+}
+use listed;
+
+struct Log<'a> {
+    slots: Global<'a, u64>,
+    next: usize,
+}
+
+impl<'a> Log<'a> {
+    #[inline(always)]
+    fn new(out: Global<'a, u64>) -> Self {
+        Self { slots: out.window((1 + Thread::this().index()) * SLOTS, SLOTS), next: 0 }
+    }
+
+    #[inline(always)]
+    fn put(&mut self, value: impl Into<u64>) {
+        self.slots.write(self.next, value.into());
+        self.next += 1;
+    }
+
+    #[inline(always)]
+    fn number(&mut self, value: usize) {
+        self.put(value as u64);
+    }
+
+    #[inline(always)]
+    fn triple(&mut self, value: impl Into<[u32; 3]>) {
+        let [x, y, z] = value.into().map(u64::from);
+        self.put(x | y << 32 | z << 48);
+    }
+}
+
+/// Scrambled, and different for each thread.
+#[inline(always)]
+fn noise() -> u32 {
+    (Thread::this().index() as u32 + 1).wrapping_mul(0x9E37_79B9)
+}

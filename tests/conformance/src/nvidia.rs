@@ -1,0 +1,52 @@
+//! What only NVIDIA has.
+
+use threadgrid::{Global, Thread, kernel, shared};
+
+use crate::{Log, noise};
+
+crate::listed!(named_barriers copied_barrier printing);
+
+/// One barrier in the source, and one copy of it for each call.
+#[inline(always)]
+fn meet() {
+    Thread::this().block().synchronize();
+}
+
+kernel! {
+    pub fn named_barriers(out: Global<u64>) {
+        let (block, warp, mailbox) = (Thread::this().block(), Thread::this().warp(), shared![u32; 64]);
+        if block.warp_count() < 2 {
+            return;
+        }
+        let filled = block.named_barrier::<3>(2);
+        if warp.rank() == 0 {
+            mailbox.write(warp.lane(), noise());
+            filled.arrive();
+        } else if warp.rank() == block.warp_count() - 1 {
+            filled.synchronize();
+            Log::new(out).put(mailbox.read(warp.lane()));
+        }
+    }
+
+    /// What the compiler makes of a guarded barrier without the builder's flags: the lanes of each
+    /// warp meet from two different branches.
+    pub fn copied_barrier(out: Global<u64>) {
+        let (rank, size, values) = (Thread::this().rank(), Thread::this().block().size(), shared![u32; 1024]);
+        if rank.is_multiple_of(2) {
+            values.write(rank, noise());
+            meet();
+            Log::new(out).put(values.read(size - 1 - rank));
+        } else {
+            values.atomic(rank).store(!noise(), core::sync::atomic::Ordering::Relaxed);
+            meet();
+            Log::new(out).put(values.atomic(size - 1 - rank).load(core::sync::atomic::Ordering::Relaxed));
+        }
+    }
+
+    pub fn printing(out: Global<u64>) {
+        let (thread, block) = (Thread::this(), Thread::this().block());
+        if thread.index() == 32 && block.size() == 33 && block.grid().size() == 3 {
+            threadgrid::println!("100%s from thread {} of {} slots, {:>6.2}", thread.idx(), out.len(), 0.125);
+        }
+    }
+}
