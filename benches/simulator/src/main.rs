@@ -1,0 +1,131 @@
+//! Times one workload on the simulator, in the way that `benches/opencl/bench.c` times its peers.
+#![allow(clippy::cast_precision_loss, reason = "timings need no more precision")]
+
+use std::sync::atomic::Ordering::{AcqRel, Relaxed};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use clap::{Parser, ValueEnum};
+use example_kernels::{cluster, elementwise, histogram, matmul, sums};
+use threadgrid::{Global, Input, Thread, shared, sim};
+
+const SAMPLES: usize = 5;
+const SAMPLE_TIME: Duration = Duration::from_millis(250);
+/// Fixed, so that each thread's work is the same at every size.
+const MATMUL_DEPTH: u32 = 64;
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Workload {
+    Saxpy,
+    TreeSum,
+    Matmul,
+    WarpSum,
+    BlockSum,
+    BlockSum1024,
+    BlockScan,
+    WarpBarriers,
+    ClusterSum,
+    Histogram,
+    Scatter,
+    RelaxedCounter,
+    AcqRelCounter,
+    LastBlock,
+}
+
+#[derive(Parser)]
+struct Options {
+    workload: Workload,
+    /// GPU threads: a multiple of 256, and for matmul the square of a multiple of 16.
+    threads: usize,
+    #[arg(long)]
+    unchecked: bool,
+    /// Zero means all.
+    #[arg(long, default_value_t = 0)]
+    cores: usize,
+}
+
+impl Options {
+    fn time(&self, launch: sim::Launch, kernel: impl Fn() + Sync + Copy) -> Result<f64> {
+        let launch = if self.unchecked { launch.unchecked() } else { launch }.cores(self.cores);
+        launch.run(kernel)?;
+        let mut samples = [0.0; SAMPLES];
+        for sample in &mut samples {
+            let (start, mut launches) = (Instant::now(), 0);
+            while launches == 0 || start.elapsed() < SAMPLE_TIME {
+                launch.run(kernel)?;
+                launches += 1;
+            }
+            *sample = start.elapsed().as_secs_f64() * 1e9 / (launches * self.threads) as f64;
+        }
+        samples.sort_by(f64::total_cmp);
+        Ok(samples[SAMPLES / 2])
+    }
+}
+
+fn main() -> Result<()> {
+    let options = Options::parse();
+    ensure!(options.threads.is_multiple_of(256), "the threads must be a multiple of 256");
+    let nanoseconds = run(&options)?;
+    let status = std::fs::read_to_string("/proc/self/status")?;
+    let peak =
+        status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next()).context("no VmHWM")?;
+    println!("ns_per_thread={nanoseconds:.3} peak_kib={peak}");
+    Ok(())
+}
+
+fn run(options: &Options) -> Result<f64> {
+    let (n, blocks) = (options.threads, (options.threads / 256) as u32);
+    let line = sim::launch(blocks, 256);
+    let floats = |len: usize| -> Vec<f32> { (0..len).map(|i| 0.5 + (i % 97) as f32 / 97.0).collect() };
+    let (input, mut output, mut words) = (floats(n), vec![0.0; n], vec![0_u32; n]);
+    let (input, out, words) = (&input[..], Global::new(&mut output), Global::new(&mut words));
+    match options.workload {
+        Workload::Saxpy => options.time(line, || elementwise::saxpy(2.5, input, out)),
+        Workload::TreeSum => options.time(line, || sums::tree_sum(input, out)),
+        Workload::Matmul => {
+            let side = n.isqrt() as u32;
+            let factor = floats((side * MATMUL_DEPTH) as usize);
+            let a = Input::new(&factor).rows(MATMUL_DEPTH, side, MATMUL_DEPTH)?;
+            let (b, c) = (Input::new(&factor).rows(side, MATMUL_DEPTH, side)?, out.rows(side, side, side)?);
+            options.time(sim::launch((side / 16, side / 16), (16, 16)), || matmul::matmul(a, b, c))
+        }
+        Workload::WarpSum => options.time(line, || sums::warp_sum(input, out)),
+        Workload::BlockSum => options.time(line, || sums::block_sum(input, out)),
+        Workload::BlockSum1024 => options.time(sim::launch(blocks / 4, 1024), || {
+            let i = Thread::this().index();
+            out.write(i, Thread::this().block().sum(input[i]));
+        }),
+        Workload::BlockScan => {
+            let ones = vec![1; n];
+            options.time(line, || sums::block_scan(&ones, words))
+        }
+        Workload::WarpBarriers => options.time(line, || {
+            let (thread, values) = (Thread::this(), shared![f32; 256]);
+            let mut value = input[thread.index()];
+            for bit in [1, 2, 4, 8] {
+                values.write(thread.rank(), value);
+                thread.warp().synchronize();
+                value += values.read(thread.rank() ^ bit);
+                thread.warp().synchronize();
+            }
+            out.write(thread.index(), value);
+        }),
+        Workload::ClusterSum => options.time(line.cluster(4), || cluster::cluster_sum(input, out)),
+        Workload::Histogram => {
+            let bytes: Vec<_> = (0..n).map(|i| (i * i / 7) as u8).collect();
+            options.time(line, || histogram::histogram(&bytes, words))
+        }
+        // A prime multiplier makes it a permutation.
+        Workload::Scatter => options.time(line, || out.write(Thread::this().index() * 40_507 % n, 1.0)),
+        Workload::RelaxedCounter => options.time(line, || _ = words.atomic(0).fetch_add(1, Relaxed)),
+        Workload::AcqRelCounter => options.time(line, || _ = words.atomic(0).fetch_add(1, AcqRel)),
+        Workload::LastBlock => options.time(line, || {
+            let (thread, block) = (Thread::this(), Thread::this().block());
+            out.write(thread.index(), 1.0);
+            block.synchronize();
+            if thread.rank() == 0 && words.atomic(0).fetch_add(1, AcqRel) % blocks == blocks - 1 {
+                out.write(0, (0..n).map(|i| out.read(i)).sum());
+            }
+        }),
+    }
+}

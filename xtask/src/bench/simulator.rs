@@ -1,0 +1,142 @@
+//! The simulator beside Oclgrind and `PoCL`, in one run.
+
+use anyhow::{Context, Result};
+use regex::Regex;
+use xshell::{Cmd, Shell, cmd};
+
+use super::table_head;
+use crate::{root, shell, target_dir, tools};
+
+const LARGE: usize = 1 << 20;
+/// For the slow ones: Oclgrind and debug builds.
+const SMALL: usize = 1 << 12;
+/// Our names, and the peers'.
+const KERNELS: [(&str, &str); 3] = [("saxpy", "saxpy"), ("tree-sum", "sum"), ("matmul", "matmul")];
+const OTHERS: [&str; 11] = [
+    "warp-sum",
+    "block-sum",
+    "block-sum1024",
+    "block-scan",
+    "warp-barriers",
+    "cluster-sum",
+    "histogram",
+    "scatter",
+    "relaxed-counter",
+    "acq-rel-counter",
+    "last-block",
+];
+
+struct Bench {
+    sh: Shell,
+    all_cores: usize,
+}
+
+fn field(output: &str, name: &str) -> Result<f64> {
+    Ok(Regex::new(&format!(r"{name}=([\d.]+)"))?
+        .captures(output)
+        .with_context(|| format!("no {name} in {output:?}"))?[1]
+        .parse()?)
+}
+
+impl Bench {
+    /// A command that is confined to the first `cores` cores.
+    fn on(&self, cores: usize) -> Cmd<'_> {
+        self.sh.cmd("taskset").arg("-c").arg(format!("0-{}", cores - 1))
+    }
+
+    fn output(&self, profile: &str, workload: &str, threads: usize, cores: usize, checked: bool) -> Result<String> {
+        let command = self.on(cores).arg(root().join("target").join(profile).join("simulator-bench"));
+        Ok(command.arg(workload).arg(threads.to_string()).args((!checked).then_some("--unchecked")).read()?)
+    }
+
+    fn ours(&self, workload: &str, threads: usize, cores: usize, checked: bool) -> Result<f64> {
+        field(&self.output("release", workload, threads, cores, checked)?, "ns_per_thread")
+    }
+
+    fn peer(&self, wrapper: &[&str], kernel: &str, threads: usize, cores: usize) -> Result<f64> {
+        let size = if kernel == "matmul" { threads.isqrt() } else { threads };
+        let command = self
+            .on(cores)
+            .envs(["POCL_MAX_PTHREAD_COUNT", "OCLGRIND_NUM_THREADS"].map(|name| (name, cores.to_string())));
+        field(
+            &command.args(wrapper).arg(target_dir("bench")?.join("opencl")).arg(kernel).arg(size.to_string()).read()?,
+            "ns_per_thread",
+        )
+    }
+
+    fn beside_peers(&self, cores: usize) -> Result<()> {
+        table_head(&[
+            &format!("ns per thread, {cores} core(s)"),
+            "Oclgrind",
+            "Checked",
+            "Times faster",
+            "Debug",
+            "Times faster",
+            "PoCL",
+            "Unchecked",
+            "Times slower",
+        ]);
+        for (ours, theirs) in KERNELS {
+            let oclgrind = self.peer(&["oclgrind", "--data-races", "--uninitialized"], theirs, SMALL, cores)?;
+            let debug = field(&self.output("debug", ours, 16 * SMALL, cores, true)?, "ns_per_thread")?;
+            let (checked, unchecked) = (self.ours(ours, LARGE, cores, true)?, self.ours(ours, LARGE, cores, false)?);
+            let pocl = self.peer(&[], theirs, LARGE, cores)?;
+            let (gain, debug_gain, loss) = (oclgrind / checked, oclgrind / debug, unchecked / pocl);
+            println!(
+                "| {ours} | {oclgrind:.0} | {checked:.1} | {gain:.0} | {debug:.0} | {debug_gain:.1} | {pocl:.2} | {unchecked:.2} | {loss:.1} |"
+            );
+        }
+        Ok(())
+    }
+
+    fn scaling(&self) -> Result<()> {
+        let gain = format!("Gain on {} cores", self.all_cores);
+        table_head(&["ns per thread, 1 core", "Checked", &gain, "One block", "Unchecked", &gain, "One block"]);
+        for workload in KERNELS.map(|(ours, _)| ours).into_iter().chain(OTHERS) {
+            print!("| {workload} |");
+            for checked in [true, false] {
+                let (one, all) =
+                    (self.ours(workload, LARGE, 1, checked)?, self.ours(workload, LARGE, self.all_cores, checked)?);
+                let least = if ["block-sum1024", "cluster-sum"].contains(&workload) { 1024 } else { 256 };
+                print!(" {one:.1} | {:.2} | {:.1} |", one / all, self.ours(workload, least, self.all_cores, checked)?);
+            }
+            println!();
+        }
+        Ok(())
+    }
+
+    fn growth(&self) -> Result<()> {
+        table_head(&[
+            "Checked, all cores",
+            "ms, 2^20 threads",
+            "ms, ten times as many",
+            "Peak MiB, 2^20",
+            "Peak MiB, ten times as many",
+        ]);
+        for workload in ["saxpy", "tree-sum", "relaxed-counter", "last-block"] {
+            let measure = |threads: usize| -> Result<_> {
+                let output = self.output("release", workload, threads, self.all_cores, true)?;
+                Ok((field(&output, "ns_per_thread")? * threads as f64 / 1e6, field(&output, "peak_kib")? / 1024.0))
+            };
+            let (small, large) = (measure(LARGE)?, measure(10 * LARGE)?);
+            println!("| {workload} | {:.0} | {:.0} | {:.0} | {:.0} |", small.0, large.0, small.1, large.1);
+        }
+        Ok(())
+    }
+}
+
+/// Prints the tables. It takes about five minutes, on an otherwise idle machine.
+pub fn run() -> Result<()> {
+    tools::opencl()?;
+    let (sh, peer) = (shell()?, target_dir("bench")?.join("opencl"));
+    cmd!(sh, "cargo build --quiet --package simulator-bench").run()?;
+    cmd!(sh, "cargo build --quiet --package simulator-bench --release").run()?;
+    sh.change_dir("benches/opencl");
+    cmd!(sh, "cc -O2 bench.c -o {peer} -lOpenCL -lm").run()?;
+
+    let bench = Bench { sh, all_cores: std::thread::available_parallelism()?.get() };
+    bench.beside_peers(1)?;
+    bench.beside_peers(bench.all_cores)?;
+    bench.scaling()?;
+    bench.growth()
+}

@@ -1,0 +1,36 @@
+//! A project outside the checkout, made of nothing but the README's code blocks.
+
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use regex::Regex;
+use xshell::Shell;
+
+use crate::{root, tools};
+
+/// How the README names the dependency.
+const SOURCE: &str = r#"git = "<this repository's URL>""#;
+
+/// Writes each block whose first line is a comment with a path, and gives a shell in the project.
+///
+/// `source` says where threadgrid comes from, as in `path = "…"`.
+pub fn create(dir: &Path, source: &str) -> Result<Shell> {
+    tools::rust_src()?;
+    let sh = Shell::new()?;
+    let readme = sh.read_file(root().join("README.md"))?;
+    let mut files = 0;
+    for block in Regex::new(r"(?s)```\w+\n(?://|#) (\S+\.(?:rs|toml))\n(.*?)```")?.captures_iter(&readme) {
+        sh.write_file(dir.join(&block[1]), block[2].replace(SOURCE, source))?;
+        files += 1;
+    }
+    ensure!(files > 0, "the README has no files to copy");
+    sh.change_dir(dir);
+    sh.set_var("CARGO_TARGET_DIR", dir.join("target"));
+    Ok(sh)
+}
+
+/// `key = "value"`, quoted for TOML.
+#[must_use]
+pub fn setting(key: &str, value: &str) -> String {
+    format!("{key} = {value:?}")
+}

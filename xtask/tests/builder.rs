@@ -1,0 +1,110 @@
+//! What the builder says when it cannot build.
+
+mod support;
+
+use support::{compile, has, kernel_crate, scratch};
+use xtask::kernels;
+
+fn refusal(name: &str, arch: &str, source: &str) -> String {
+    compile(name, arch, source).expect_err("the build should fail")
+}
+
+#[test]
+fn a_bad_architecture_lists_the_good_ones() {
+    for arch in ["sm_61", "sm_99", "", "../x", "sm_90 -Cfoo"] {
+        has(&refusal("bad_arch", arch, ""), &["is not a GPU architecture", "sm_75, sm_80"]);
+    }
+    has(&refusal("bad_arch", "gfx999", ""), &["gfx90a"]);
+}
+
+#[test]
+fn a_missing_crate_or_kernel_is_named() {
+    let dir = scratch("no_crate");
+    has(
+        &support::text(&kernels::builder(&dir, "sm_90").unwrap(), &dir).unwrap_err(),
+        &["no kernel crate at", "Cargo.toml"],
+    );
+    for arch in ["sm_90", "gfx90a"] {
+        has(&refusal("no_kernel", arch, ""), &["no kernels", "kernel!"]);
+    }
+}
+
+#[test]
+#[cfg(unix)]
+fn a_missing_rust_src_names_the_command() {
+    use std::os::unix::fs::PermissionsExt;
+
+    // A compiler whose sysroot is an empty folder.
+    let (sh, dir) = (xtask::shell().unwrap(), scratch("no_rust_src"));
+    sh.write_file(dir.join("rustc"), "#!/bin/sh\ndirname \"$0\"\necho lib\n").unwrap();
+    std::fs::set_permissions(dir.join("rustc"), PermissionsExt::from_mode(0o755)).unwrap();
+    let output = sh
+        .cmd(env!("CARGO_BIN_EXE_xtask"))
+        .args(["build", "--arch", "sm_90"])
+        .env("RUSTC", dir.join("rustc"))
+        .ignore_status();
+    has(&output.read_stderr().unwrap(), &["has no `rust-src`", "rustup component add rust-src"]);
+}
+
+#[test]
+fn unresolved_symbols_are_named() {
+    let source = r#"unsafe extern "C" { safe fn sinf(x: f32) -> f32; safe fn nowhere(x: f32) -> f32; }
+        kernel! { fn sine(out: Global<f32>) { out.write(0, nowhere(out.read(0))); } }"#;
+    for arch in ["sm_90", "gfx90a"] {
+        has(&refusal("unresolved", arch, source), &["nothing defines: nowhere\n", "define each one in Rust"]);
+    }
+}
+
+#[test]
+fn a_kernels_shared_arrays_are_added_up() {
+    let helper = "fn used(array: Shared<u8>) -> u8 { array.write(Thread::this().rank(), 1); array.read(9) }
+        #[inline(never)] fn more() -> u8 { used(shared![u8; 30_000]) }";
+    let kernel = |name, value| format!("kernel! {{ fn {name}(out: Global<u8>) {{ out.write(0, {value}); }} }}");
+    let own = "used(shared![u8; 40_000])";
+    compile("shared_apart", "sm_90", &[helper.into(), kernel("a", own), kernel("b", "more()")].concat()).unwrap();
+    let together = [helper.into(), kernel("greedy", &format!("{own} + more()"))].concat();
+    has(&refusal("shared_together", "sm_90", &together), &["`greedy` has 70000 bytes", "LaunchShared"]);
+    has(&refusal("shared_together", "gfx90a", &together), &["greedy", "shrink"]);
+}
+
+#[test]
+fn shared_arrays_from_one_macro_call_stay_apart_or_are_refused() {
+    let two_kernels = "macro_rules! two { ($($name:ident)*) => { $(kernel! { fn $name(out: Global<u8>) {
+        const LEN: usize = 4; out.write(0, shared![u8; LEN].read(0)); } })* } } two!(a b);";
+    assert_eq!(support::count(&compile("twice", "sm_90", two_kernels).unwrap(), r"(?m)^\.shared"), 2);
+    let one_function = "macro_rules! two { () => { shared![u8; 4].read(0) + shared![u8; 4].read(1) } }
+        kernel! { fn a(out: Global<u8>) { out.write(0, two!()); } }";
+    has(&refusal("twice", "sm_90", one_function), &["two identical `shared!` arrays"]);
+}
+
+#[test]
+fn what_a_gpu_lacks_is_a_compile_error() {
+    let cases = [
+        ("sm_75", "Thread::this().block().cluster().synchronize();", "no thread block clusters"),
+        ("sm_75", "let _ = Thread::this().block().cluster().peer(shared![u8; 1], 0);", "no thread block clusters"),
+        ("sm_75", "fence(AcqRel, scope::Cluster);", "no thread block clusters"),
+        ("sm_75", "} #[cluster(2)] fn other() {", "no thread block clusters"),
+        ("sm_75", "let _ = Global::new(&mut [0]);", "cannot make a `Global`"),
+        ("sm_75", "} #[block(64, 32)] fn other() {", "at most 1024 threads"),
+        ("sm_75", "let _ = Thread::this().block().named_barrier::<0>(1);", "from 1 to 15"),
+        ("gfx90a", "Thread::this().block().cluster().synchronize();", "no thread block clusters"),
+        ("gfx90a", "let _ = Thread::this().block().named_barrier::<1>(1);", "no named barriers"),
+        ("gfx90a", "println!(\"hello\");", "not available on AMD"),
+    ];
+    for (arch, body, message) in cases {
+        has(&refusal("lacking", arch, &format!("kernel! {{ fn uses() {{ {body} }} }}")), &[message]);
+    }
+}
+
+#[test]
+fn awkward_paths_work_and_each_build_gives_its_own_output() {
+    let source =
+        r#"kernel! { #[cfg(feature = "extra")] fn extra() {} fn plain(a: &[u8], b: &[u8]) { assert!(a == b); } }"#;
+    let dir = kernel_crate("a, b's ünï", source);
+    let manifest = std::fs::read_to_string(dir.join("Cargo.toml")).unwrap().replace("ünï", "x");
+    std::fs::write(dir.join("Cargo.toml"), manifest + "[features]\nextra = []\n").unwrap();
+    let plain = kernels::builder(&dir, "sm_90").unwrap().target_dir(dir.join("tar get, 2"));
+    let kernels = [&plain, &plain.clone().feature("extra"), &plain]
+        .map(|builder| support::count(&support::text(builder, &dir).unwrap(), r"\.entry"));
+    assert_eq!(kernels, [1, 2, 1]);
+}

@@ -1,0 +1,57 @@
+//! The README's project, built outside the checkout.
+
+mod support;
+
+use support::has;
+use xshell::{Shell, cmd};
+use xtask::{newcomer, root};
+
+fn follow_the_readme(dir: &std::path::Path, source: &str) -> Shell {
+    let sh = newcomer::create(dir, source).unwrap();
+    has(&cmd!(sh, "cargo run --quiet").read().unwrap(), &[r"\.entry tree_sum", r"\.target sm_75"]);
+    has(&cmd!(sh, "cargo test --quiet --package kernels").read().unwrap(), &["1 passed"]);
+    sh
+}
+
+#[test]
+fn a_git_dependency_gets_ptx_passes_its_test_and_rebuilds() {
+    // A repository of the working tree, so that the test sees changes that are not committed yet.
+    let sh = xtask::shell().unwrap();
+    let temp = sh.create_temp_dir().unwrap();
+    let (repository, tree) = (temp.path().join("threadgrid.git"), root());
+    cmd!(sh, "git init --quiet --bare {repository}").run().unwrap();
+    cmd!(sh, "git --git-dir {repository} --work-tree {tree} add --all").run().unwrap();
+    cmd!(
+        sh,
+        "git --git-dir {repository} --work-tree {tree} -c user.name=test -c user.email= commit --quiet -m snapshot"
+    )
+    .run()
+    .unwrap();
+
+    let sh = follow_the_readme(
+        &temp.path().join("my project"),
+        &newcomer::setting("git", &format!("file://{}", repository.display())),
+    );
+    let fresh = cmd!(sh, "cargo build").read_stderr().unwrap();
+    assert!(!fresh.contains("Compiling"), "nothing changed, yet:\n{fresh}");
+    sh.write_file("kernels/src/lib.rs", sh.read_file("kernels/src/lib.rs").unwrap() + "kernel! { fn added() {} }")
+        .unwrap();
+    has(&cmd!(sh, "cargo run --quiet").read().unwrap(), &[r"\.entry added"]);
+}
+
+#[test]
+fn the_packaged_crate_builds_the_readmes_kernel() {
+    let sh = xtask::shell().unwrap();
+    let temp = sh.create_temp_dir().unwrap();
+    let (dir, unpacked) = (temp.path(), temp.path().join("threadgrid"));
+    cmd!(sh, "cargo package --quiet --allow-dirty --no-verify --package threadgrid --target-dir {dir}").run().unwrap();
+    let archive = sh
+        .read_dir(dir.join("package"))
+        .unwrap()
+        .into_iter()
+        .find(|path| path.extension().is_some_and(|it| it == "crate"))
+        .unwrap();
+    sh.create_dir(&unpacked).unwrap();
+    cmd!(sh, "tar -xf {archive} -C {unpacked} --strip-components 1").run().unwrap();
+    follow_the_readme(&dir.join("project"), &newcomer::setting("path", &unpacked.to_string_lossy()));
+}

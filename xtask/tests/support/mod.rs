@@ -1,0 +1,75 @@
+//! What the test files share.
+#![allow(dead_code, reason = "each test file uses its own part")]
+
+use std::fs;
+use std::path::PathBuf;
+
+use regex::Regex;
+use threadgrid::build::Builder;
+use xtask::{kernels, newcomer, root, target_dir};
+
+/// An empty folder for one test.
+pub fn scratch(name: &str) -> PathBuf {
+    let name = format!("scratch/{name}");
+    fs::remove_dir_all(target_dir(&name).unwrap()).unwrap();
+    target_dir(&name).unwrap()
+}
+
+/// A kernel crate with this source, in a new folder.
+pub fn kernel_crate(name: &str, source: &str) -> PathBuf {
+    let (dir, dependency) = (scratch(name), newcomer::setting("path", &root().to_string_lossy()));
+    let package = name.replace(|c: char| !c.is_alphanumeric(), "_");
+    let manifest = format!(
+        "[package]\nname = '{package}'\nedition = '2024'\n[lib]\npath = 'lib.rs'\n[dependencies]\nthreadgrid.{dependency}\n[workspace]\n"
+    );
+    fs::write(dir.join("Cargo.toml"), manifest).unwrap();
+    let prelude = "#![no_std]\n#![allow(unused_imports)]\nuse core::sync::atomic::Ordering::*;\nuse threadgrid::*;\npanic_handler!();\n";
+    fs::write(dir.join("lib.rs"), format!("{prelude}{source}")).unwrap();
+    dir
+}
+
+/// The PTX or the AMD assembly that `builder` makes, or its error.
+pub fn text(builder: &Builder, dir: &std::path::Path) -> Result<String, String> {
+    let output = builder.build(dir.join("kernels.out")).map_err(|error| error.to_string())?;
+    Ok(fs::read_to_string(output.with_extension("s")).or_else(|_| fs::read_to_string(output)).unwrap())
+}
+
+/// [`text`] for a release build of a crate with this source.
+pub fn compile(name: &str, arch: &str, source: &str) -> Result<String, String> {
+    let dir = kernel_crate(name, source);
+    text(&kernels::builder(&dir, arch).unwrap(), &dir)
+}
+
+/// [`text`] for a release build of one of the project's crates.
+pub fn compile_package(name: &str, package: &str, arch: &str) -> String {
+    text(&kernels::package(package, arch).unwrap(), &scratch(name)).unwrap()
+}
+
+/// One kernel's part of PTX or of AMD assembly.
+#[track_caller]
+pub fn entry<'a>(module: &'a str, name: &str) -> &'a str {
+    let pattern = Regex::new(&format!(r"(?s)\.entry {name}\(.*?\n\}}|\n{name}:.*?\n\.Lfunc_end")).unwrap();
+    pattern.find(module).unwrap_or_else(|| panic!("no kernel {name}")).as_str()
+}
+
+pub fn count(text: &str, pattern: &str) -> usize {
+    Regex::new(pattern).unwrap().find_iter(text).count()
+}
+
+#[track_caller]
+pub fn has(text: &str, patterns: &[&str]) {
+    for pattern in patterns {
+        assert!(count(text, pattern) > 0, "no {pattern:?} in:\n{text}");
+    }
+}
+
+#[track_caller]
+pub fn lacks(text: &str, patterns: &[&str]) {
+    for pattern in patterns {
+        assert_eq!(
+            Regex::new(pattern).unwrap().find(text).map(|found| found.as_str()),
+            None,
+            "{pattern:?} should not appear"
+        );
+    }
+}
