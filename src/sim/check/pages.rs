@@ -21,6 +21,12 @@ const PAGE: usize = u128::BITS as usize;
 pub const TOO_MUCH_HISTORY: &str = "checking this launch needs more than";
 const SHARDS: usize = 16;
 
+/// About 64 MiB. Returning pages to the system is slow, and only one core can do it.
+const MOST_SPARE: usize = 14 << 10;
+
+/// Pages from earlier launches that own nothing large, to be cleared by whichever worker takes them.
+static SPARE: Mutex<Vec<Arc<SpinLock<Page>>>> = Mutex::new(Vec::new());
+
 /// An element's size, and its address in pages of such elements.
 type Key = (usize, usize);
 
@@ -55,7 +61,7 @@ impl Page {
         }
         if may_write && self.saved & bit == 0 {
             if self.saved == 0 {
-                self.originals = vec![0; PAGE * element.size()];
+                self.originals.resize(PAGE * element.size(), 0);
             }
             self.saved |= bit;
             element.save(&mut self.originals[at..]);
@@ -85,13 +91,34 @@ impl Pages {
 
     #[cold]
     fn find(&self, key: Key, limit: usize) -> Arc<SpinLock<Page>> {
-        let new_page = || {
+        let mut shard = lock(&self.shards[key.1 / 64 % SHARDS]);
+        Arc::clone(shard.entry(key).or_insert_with(|| {
             let bytes = self.bytes.fetch_add(size_of::<Page>() + PAGE * key.0, Relaxed);
             assert!(bytes < limit, "{TOO_MUCH_HISTORY} {limit} bytes");
-            let histories = ManuallyDrop::new([History::EMPTY; PAGE]);
-            Arc::new(SpinLock::new(Page { histories, allocated: false, originals: vec![], saved: 0, to_restore: 0 }))
-        };
-        Arc::clone(lock(&self.shards[key.1 % SHARDS]).entry(key).or_insert_with(new_page))
+            blank_page()
+        }))
+    }
+}
+
+fn blank_page() -> Arc<SpinLock<Page>> {
+    let Some(spare) = lock(&SPARE).pop() else {
+        let histories = ManuallyDrop::new([History::EMPTY; PAGE]);
+        return Arc::new(SpinLock::new(Page { histories, allocated: false, originals: vec![], saved: 0, to_restore: 0 }));
+    };
+    spare.with(|page| {
+        (page.histories, page.saved, page.to_restore) = (ManuallyDrop::new([History::EMPTY; PAGE]), 0, 0);
+    });
+    spare
+}
+
+impl Drop for Pages {
+    fn drop(&mut self) {
+        let mut spare = lock(&SPARE);
+        for shard in &self.shards {
+            let plain = |page: &Arc<SpinLock<Page>>| page.with(|page| !page.allocated && page.originals.len() <= 16 * PAGE);
+            let room = MOST_SPARE - spare.len();
+            spare.extend(lock(shard).drain().map(|(_, page)| page).filter(plain).take(room));
+        }
     }
 }
 
