@@ -1,5 +1,5 @@
 use super::{Known, named_reductions};
-use crate::backend::hints;
+use crate::backend::{Shuffle, hints};
 use crate::{Element, Shared, Thread, ThreadBlock, shared};
 
 /// Collectives. Every thread of the block must make the call, `op` must be associative, and `T` is
@@ -34,10 +34,7 @@ impl ThreadBlock {
     #[track_caller]
     pub fn inclusive_scan<T: Element>(self, value: T, op: impl Fn(T, T) -> T) -> T {
         let (within_warp, totals) = self.scan_warps(value, &op);
-        match self.earlier_warps(totals, &op) {
-            Some(earlier) => op(earlier, within_warp),
-            None => within_warp,
-        }
+        self.prepend_warps(Thread::this().warp().rank(), totals, within_warp, op)
     }
 
     /// Combines `initial` with the values of the threads before the caller.
@@ -46,8 +43,14 @@ impl ThreadBlock {
     #[track_caller]
     pub fn exclusive_scan<T: Element>(self, value: T, initial: T, op: impl Fn(T, T) -> T) -> T {
         let (within_warp, totals) = self.scan_warps(value, &op);
-        let before_warp = self.earlier_warps(totals, &op).map_or(initial, |earlier| op(initial, earlier));
-        Thread::this().warp().exclude_own(within_warp, before_warp, op)
+        // A thread's result is the inclusive scan of the thread before it, which may be in the warp before.
+        let warp = Thread::this().warp();
+        let (warps, before) = match warp.shift(within_warp, Shuffle::Up, 1) {
+            (lower, true) => (warp.rank(), lower),
+            _ if warp.rank() == 0 => return initial,
+            _ => (warp.rank() - 1, totals.read(warp.rank() - 1)),
+        };
+        op(initial, self.prepend_warps(warps, totals, before, &op))
     }
 
     /// The `value` of the thread of rank `source`, which is the same for every thread.
@@ -83,21 +86,19 @@ impl ThreadBlock {
         (within_warp, self.publish(warp.rank(), within_warp, warp.lane() + 1 == warp.size()))
     }
 
-    /// Combines the totals of the warps before the caller's.
+    /// Combines the totals of the first `warps` warps with `value`.
     #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
-    fn earlier_warps<T: Element>(self, totals: Shared<T>, op: impl Fn(T, T) -> T) -> Option<T> {
-        let own = Thread::this().warp().rank();
-        let mut earlier = totals.read(0);
+    fn prepend_warps<T: Element>(self, warps: usize, totals: Shared<T>, mut value: T, op: impl Fn(T, T) -> T) -> T {
         // Every thread reads them all, so that the reads merge into a few wide ones.
-        for other in 1..self.warp_count() - 1 {
+        for other in (0..self.warp_count() - 1).rev() {
             let total = totals.read(other);
-            if other < own {
+            if other < warps {
                 hints::keep_branch();
-                earlier = op(earlier, total);
+                value = op(total, value);
             }
         }
-        (own > 0).then_some(earlier)
+        value
     }
 
     /// Lets the threads that pass `write` fill a slot each, for the whole block to read.

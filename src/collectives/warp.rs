@@ -40,7 +40,10 @@ impl<const WIDTH: usize> Warp<WIDTH> {
     #[must_use]
     #[track_caller]
     pub fn exclusive_scan<T: Element>(self, value: T, initial: T, op: impl Fn(T, T) -> T) -> T {
-        self.exclude_own(self.inclusive_scan(value, &op), initial, op)
+        match self.shift(self.inclusive_scan(value, &op), Shuffle::Up, 1) {
+            (lower, true) => op(initial, lower),
+            _ => initial,
+        }
     }
 
     /// The `value` of lane `source`, which is the same for every lane.
@@ -50,16 +53,6 @@ impl<const WIDTH: usize> Warp<WIDTH> {
     pub fn broadcast<T: Element>(self, value: T, source: usize) -> T {
         super::check_source(source, self.size());
         self.shuffle(value, source)
-    }
-
-    /// Turns an inclusive scan into an exclusive one that starts from `initial`.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    #[track_caller]
-    pub(super) fn exclude_own<T: Element>(self, inclusive: T, initial: T, op: impl Fn(T, T) -> T) -> T {
-        match self.shift(inclusive, Shuffle::Up, 1) {
-            (lower, true) => op(initial, lower),
-            _ => initial,
-        }
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]

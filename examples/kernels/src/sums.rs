@@ -28,7 +28,7 @@ kernel! {
     pub fn warp_sum(input: &[f32], sums: Global<f32>) {
         let (i, warp) = (Thread::this().position(X), Thread::this().warp());
         let sum = warp.sum(input.get(i).copied().unwrap_or(0.0));
-        if warp.lane() == 0 && sums.contains(i / warp.size()) {
+        if sums.contains(i / warp.size()) && warp.lane() == 0 {
             sums.write(i / warp.size(), sum);
         }
     }

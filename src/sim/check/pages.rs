@@ -103,7 +103,13 @@ impl Pages {
 fn blank_page() -> Arc<SpinLock<Page>> {
     let Some(spare) = lock(&SPARE).pop() else {
         let histories = ManuallyDrop::new([History::EMPTY; PAGE]);
-        return Arc::new(SpinLock::new(Page { histories, allocated: false, originals: vec![], saved: 0, to_restore: 0 }));
+        return Arc::new(SpinLock::new(Page {
+            histories,
+            allocated: false,
+            originals: vec![],
+            saved: 0,
+            to_restore: 0,
+        }));
     };
     spare.with(|page| {
         (page.histories, page.saved, page.to_restore) = (ManuallyDrop::new([History::EMPTY; PAGE]), 0, 0);
@@ -115,7 +121,8 @@ impl Drop for Pages {
     fn drop(&mut self) {
         let mut spare = lock(&SPARE);
         for shard in &self.shards {
-            let plain = |page: &Arc<SpinLock<Page>>| page.with(|page| !page.allocated && page.originals.len() <= 16 * PAGE);
+            let plain =
+                |page: &Arc<SpinLock<Page>>| page.with(|page| !page.allocated && page.originals.len() <= 16 * PAGE);
             let room = MOST_SPARE - spare.len();
             spare.extend(lock(shard).drain().map(|(_, page)| page).filter(plain).take(room));
         }
