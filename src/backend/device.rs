@@ -92,7 +92,7 @@ macro_rules! __kernel_entry {
     };
     ($name:ident, $shape:expr, [$($done:tt)*] [$model:ident] $first:ident: $type:ty, $($rest:tt)*) => {
         $crate::__kernel_entry!($name, $shape, [$($done)* (
-            $first: $type, _second: (), $crate::__private::assemble_like::<$type, _>($first, &$model)
+            $first: $type, _nothing: (), $crate::__private::assemble_like::<$type, _>($first, &$model)
         )] $($rest)*);
     };
     ($name:ident, $shape:expr, [$(($first:ident: $type:ty, $second:ident: $second_type:ty, $value:expr))*]) => {

@@ -55,6 +55,7 @@ impl Builder {
 
     /// Keeps debug assertions and overflow checks, and on NVIDIA the panic messages.
     ///
+    /// The messages add a few seconds for each kernel to the time that the driver takes to load them.
     /// In a release build each panic is a trap in place, and the panic handler never runs.
     pub fn debug(self, debug: bool) -> Self {
         Self { debug, ..self }

@@ -16,7 +16,7 @@ nvidia-smi --query-gpu=name,driver_version --format=csv,noheader
 if command -v compute-sanitizer >/dev/null; then
     for tool in memcheck racecheck synccheck; do
         echo "compute-sanitizer --tool $tool"
-        timeout 120 compute-sanitizer --tool "$tool" --error-exitcode 1 ./runner bundle . --no-timing >"$tool.log" || status=1
+        timeout 120 compute-sanitizer --tool "$tool" --error-exitcode 1 ./runner bundle . --quick >"$tool.log" || status=1
         tail -n 2 "$tool.log"
     done
 fi

@@ -186,15 +186,24 @@ fn only_a_debug_build_names_the_file_and_line_of_a_panic() {
     has(&support::text(&builder.debug(true), &dir).unwrap(), &[r"call\.uni.*__assertfail", &file_name, "trap;"]);
 }
 
+/// Each function once. As one program, `ptxas` would compile the formatting code again for each kernel.
+fn assemble_functions(ptx: &std::path::Path, arch: &str) {
+    let sh = tools::cuda().unwrap();
+    cmd!(sh, "ptxas --compile-only --warning-as-error -arch {arch} {ptx} -o {ptx}.o").run().unwrap();
+}
+
 fn assembles(arch: &str) {
     for (package, debug) in [(EXAMPLES, false), (EXAMPLES, true), (CONFORMANCE, false), (CONFORMANCE, true)] {
         let ptx =
             kernels::package(package, arch).unwrap().debug(debug).build(scratch(arch).join("kernels.ptx")).unwrap();
         lacks(&std::fs::read_to_string(&ptx).unwrap(), &[ALIGNED_BARRIER]);
+        if debug {
+            assemble_functions(&ptx, arch);
+            continue;
+        }
         let listing = sass::assemble(&ptx, arch).unwrap();
         assert!(listing.len() > 10);
-        for (name, kernel) in listing.iter().filter(|(name, _)| package == CONFORMANCE && !debug && *name != "printing")
-        {
+        for (name, kernel) in listing.iter().filter(|(name, _)| package == CONFORMANCE && *name != "printing") {
             assert!(kernel.registers <= 64, "{name} has too many registers for a block of 1024");
         }
     }
@@ -217,11 +226,10 @@ fn everything_assembles_for_sm_120() {
 
 #[test]
 fn an_unoptimised_build_assembles() {
-    let (sh, output) = (tools::cuda().unwrap(), scratch("unoptimised").join("kernels.ptx"));
+    let output = scratch("unoptimised").join("kernels.ptx");
     kernels::package(EXAMPLES, "sm_90").unwrap().debug(true).opt_level(0).build(&output).unwrap();
-    has(&sh.read_file(&output).unwrap(), &[r"\.reqntid 256, 1, 1", r"barrier\.sync"]);
-    // As one program, `ptxas` would compile the formatting code again for each kernel.
-    cmd!(sh, "ptxas --compile-only -O0 -arch sm_90 {output} -o {output}.o").run().unwrap();
+    has(&std::fs::read_to_string(&output).unwrap(), &[r"\.reqntid 256, 1, 1", r"barrier\.sync"]);
+    assemble_functions(&output, "sm_90");
 }
 
 /// Plain Cargo, with no flag but the target's.

@@ -53,10 +53,10 @@ pub fn each_job(clusters: bool, target: Target, mut visit: impl FnMut(&Job<'_, u
     Ok(())
 }
 
-pub fn compare(gpu: &Gpu, dir: &Path) -> Result<()> {
+pub fn compare(gpu: &Gpu, dir: &Path, profiles: &[&str]) -> Result<()> {
     println!("Conformance on {}. Each line about slots is printed by the simulator, then by the GPU.", gpu.description);
     let (mut launches, mut failures) = (0, 0);
-    for profile in ["release", "debug"] {
+    for &profile in profiles {
         let module = gpu.load(&dir.join(format!("conformance-{}-{profile}.ptx", gpu.arch())))?;
         each_job(gpu.has_clusters, Target::Nvidia, |job| {
             // Code that formats text needs more registers than a large block can have.

@@ -32,9 +32,9 @@ enum Command {
     Bundle {
         /// The bundle's folder.
         dir: PathBuf,
-        /// Leave out the timing, as under compute-sanitizer.
+        /// Leave out the debug builds and the timing, as under compute-sanitizer.
         #[arg(long)]
-        no_timing: bool,
+        quick: bool,
     },
 }
 
@@ -56,13 +56,13 @@ fn main() -> Result<()> {
             conform::each_job(target == Target::Nvidia, target, |_| Ok(()))
         }),
         Command::Signatures { examples, twins } => signatures::check(&examples, &twins),
-        Command::Bundle { dir, no_timing } => {
+        Command::Bundle { dir, quick } => {
             let gpu = Gpu::open().context("the bundle needs an NVIDIA GPU")?;
             // Each part runs even if an earlier one failed, since time on a GPU is scarce.
             let results = [
-                conform::compare(&gpu, &dir),
+                conform::compare(&gpu, &dir, if quick { &["release"] } else { &["release", "debug"] }),
                 check_on_gpu(&gpu, &dir),
-                if no_timing { Ok(()) } else { timing::run(&gpu, &dir) },
+                if quick { Ok(()) } else { timing::run(&gpu, &dir) },
             ];
             results.iter().filter_map(|result| result.as_ref().err()).for_each(|error| eprintln!("error: {error:#}"));
             ensure!(results.iter().all(Result::is_ok), "the bundle failed");

@@ -1,4 +1,4 @@
-//! NVIDIA GPUs from sm_70 on.
+//! NVIDIA GPUs from `sm_70` on.
 //!
 //! Barriers and warp operations are LLVM intrinsics, which are `convergent`; `asm!` is not.
 //! Accesses to writable memory are `asm!`, so that the compiler assumes nothing about a race.
