@@ -77,7 +77,9 @@ fn run(options: &Options) -> Result<f64> {
     let (n, blocks) = (options.threads, (options.threads / 256) as u32);
     let line = sim::launch(blocks, 256);
     let floats = |len: usize| -> Vec<f32> { (0..len).map(|i| 0.5 + (i % 97) as f32 / 97.0).collect() };
-    let (input, mut output, mut words) = (floats(n), vec![0.0; n], vec![0_u32; n]);
+    // Untouched zeroes take no memory, but input would hide the simulator's own.
+    let reads_input = !matches!(options.workload, Workload::RelaxedCounter | Workload::AcqRelCounter | Workload::LastBlock);
+    let (input, mut output, mut words) = (floats(if reads_input { n } else { 0 }), vec![0.0; n], vec![0_u32; n]);
     let (input, out, words) = (&input[..], Global::new(&mut output), Global::new(&mut words));
     match options.workload {
         Workload::Saxpy => options.time(line, || elementwise::saxpy(2.5, input, out)),
