@@ -10,11 +10,14 @@ use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::collections::{HashSet, VecDeque};
 use std::sync::Mutex;
 use std::thread::{self, Thread};
+use std::time::{Duration, Instant};
 use std::{vec, vec::Vec};
 
 use super::lock;
 use super::plan::Plan;
 use super::spin::POLL;
+
+const WATCH_TIME: Duration = Duration::from_micros(100);
 
 /// Teams that a worker has taken. They go by their first.
 struct Claim {
@@ -42,6 +45,8 @@ pub struct Dispatch {
     teams: u64,
     /// Teams from here on are cancelled.
     end: AtomicU64,
+    /// Counts the times that the turn may have moved.
+    handovers: AtomicU64,
     cores: usize,
     patience: u64,
     pub most_resident: usize,
@@ -104,6 +109,7 @@ impl Dispatch {
             state: Mutex::new(state),
             teams: plan.teams,
             end: AtomicU64::new(plan.teams),
+            handovers: AtomicU64::new(0),
             cores,
             patience: plan.options.spin_limit.saturating_mul(POLL.into()),
             // Each has an OS thread, and perhaps a stack for every member.
@@ -136,6 +142,7 @@ impl Dispatch {
         if state.turn().is_none() {
             state.resumed = state.rotation.pop_front();
         }
+        self.handovers.fetch_add(1, Relaxed);
         state.wake_turn();
     }
 
@@ -150,8 +157,17 @@ impl Dispatch {
             if state.turn() == Some(teams.start) {
                 return Ok(());
             }
+            let (seen, busy) = (self.handovers.load(Relaxed), state.claims.len());
             drop(state);
-            thread::park();
+            // Waking from sleep takes longer than most teams do, so first watch for a while, if cores allow.
+            let began = Instant::now();
+            while self.handovers.load(Relaxed) == seen {
+                if busy > self.cores || began.elapsed() > WATCH_TIME {
+                    thread::park();
+                    break;
+                }
+                core::hint::spin_loop();
+            }
         }
     }
 
@@ -173,6 +189,7 @@ impl Dispatch {
         } else {
             state.resumed = state.rotation.pop_front();
         }
+        self.handovers.fetch_add(1, Relaxed);
         state.wake_turn();
         if state.turn_is_unclaimed() { Stalled::AddWorker } else { Stalled::Nothing }
     }

@@ -27,6 +27,8 @@ pub struct Plan {
     pub options: Launch,
     pub geometry: Geometry,
     pub cores: usize,
+    /// Whether there are several workers, each with a core to itself.
+    pub workers_overlap: bool,
     pub teams: u64,
     pub team_blocks: usize,
     pub block_size: usize,
@@ -60,7 +62,19 @@ impl Plan {
             }
         }
         let (cores, teams) = (options.cores.map_or(*ALL_CORES, NonZero::get), geometry.clusters().size() as u64);
-        Ok(Self { options, geometry, cores, teams, team_blocks, block_size, warp_size, block_warps, seats })
+        let workers_overlap = (2..=*ALL_CORES).contains(&cores);
+        Ok(Self {
+            options,
+            geometry,
+            cores,
+            workers_overlap,
+            teams,
+            team_blocks,
+            block_size,
+            warp_size,
+            block_warps,
+            seats,
+        })
     }
 
     #[inline]

@@ -112,7 +112,14 @@ impl Worker<'_, '_, '_> {
             }
             pass.dispatch.finish(last);
             let (done, quick) = (last + 1 - teams.start, claimed.elapsed().saturating_sub(self.waited) < CLAIM_TIME);
-            most = if quick { 2 * done } else { done.div_ceil(2) };
+            // Teams that need the turn overlap only if neighbours go to different workers.
+            most = if self.services.used_turn.get() && pass.plan.workers_overlap {
+                1
+            } else if quick {
+                2 * done
+            } else {
+                done.div_ceil(2)
+            };
         }
     }
 

@@ -78,7 +78,8 @@ fn run(options: &Options) -> Result<f64> {
     let line = sim::launch(blocks, 256);
     let floats = |len: usize| -> Vec<f32> { (0..len).map(|i| 0.5 + (i % 97) as f32 / 97.0).collect() };
     // Untouched zeroes take no memory, but input would hide the simulator's own.
-    let reads_input = !matches!(options.workload, Workload::RelaxedCounter | Workload::AcqRelCounter | Workload::LastBlock);
+    let reads_input =
+        !matches!(options.workload, Workload::RelaxedCounter | Workload::AcqRelCounter | Workload::LastBlock);
     let (input, mut output, mut words) = (floats(if reads_input { n } else { 0 }), vec![0.0; n], vec![0_u32; n]);
     let (input, out, words) = (&input[..], Global::new(&mut output), Global::new(&mut words));
     match options.workload {
