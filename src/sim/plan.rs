@@ -27,7 +27,8 @@ pub struct Plan {
     pub options: Launch,
     pub geometry: Geometry,
     pub cores: usize,
-    /// Whether there are several workers, each with a core to itself.
+    /// Whether it pays to pass the turn between workers at every team. Each needs a core to itself, and
+    /// in a checked launch the atomics' histories would cross between the cores with it.
     pub workers_overlap: bool,
     pub teams: u64,
     pub team_blocks: usize,
@@ -62,7 +63,7 @@ impl Plan {
             }
         }
         let (cores, teams) = (options.cores.map_or(*ALL_CORES, NonZero::get), geometry.clusters().size() as u64);
-        let workers_overlap = (2..=*ALL_CORES).contains(&cores);
+        let workers_overlap = !options.checked && (2..=*ALL_CORES).contains(&cores);
         Ok(Self {
             options,
             geometry,
