@@ -163,7 +163,10 @@ fn one_write_among_many_readers_is_found() {
 
 #[test]
 fn spinning_on_plain_reads_is_a_race_not_a_hang() {
-    for launch in [sim::launch(1, 2), sim::launch(2, 1)] {
+    for launch in TARGETS
+        .into_iter()
+        .flat_map(|target| [sim::launch(1, 2), sim::launch(2, 1)].map(|launch| launch.target(target)))
+    {
         let mut buffer = [0; 2];
         let flags = Global::new(&mut buffer);
         let spin = || while flags.read(0) == flags.read(1) {};
@@ -173,10 +176,10 @@ fn spinning_on_plain_reads_is_a_race_not_a_hang() {
 
 #[test]
 fn a_fence_orders_only_the_write_that_was_acquired() {
-    let read_after_waiting_on_1 = |first: usize, read: usize| {
+    let read_after_waiting_on_1 = |target, first: usize, read: usize| {
         let mut buffer = [0; 2];
         let words = Global::new(&mut buffer);
-        sim::launch(2, 1).run(|| {
+        sim::launch(2, 1).target(target).run(|| {
             if block().index() == 0 {
                 fence(Release, scope::Device);
                 words.atomic(first).store(1, Relaxed);
@@ -187,9 +190,11 @@ fn a_fence_orders_only_the_write_that_was_acquired() {
             }
         })
     };
-    only(read_after_waiting_on_1(0, 0), Fault::DataRace);
-    only(read_after_waiting_on_1(1, 0), Fault::DataRace);
-    read_after_waiting_on_1(1, 1).unwrap();
+    for target in TARGETS {
+        only(read_after_waiting_on_1(target, 0, 0), Fault::DataRace);
+        only(read_after_waiting_on_1(target, 1, 0), Fault::DataRace);
+        read_after_waiting_on_1(target, 1, 1).unwrap();
+    }
 }
 
 #[test]
@@ -223,11 +228,11 @@ fn views_of_different_types_race_where_their_bytes_overlap() {
 
 #[test]
 fn the_report_is_the_same_on_every_run_and_any_number_of_cores() {
-    let run = |cores| {
+    let run = |target, cores| {
         let (mut counter, mut slots) = ([0], vec![0; 4096]);
         let (counter, slots) = (Global::new(&mut counter), Global::new(&mut slots));
         // What the racing read sees decides where the next access goes.
-        let result = sim::launch(1024, 32).cores(cores).run(|| {
+        let result = sim::launch(1024, 32).target(target).cores(cores).run(|| {
             if rank() == 0 && block().index() > 300 {
                 let slot: usize = counter.read(0);
                 counter.write(0, slot + 1);
@@ -236,8 +241,10 @@ fn the_report_is_the_same_on_every_run_and_any_number_of_cores() {
         });
         result.unwrap_err()
     };
-    let expected = run(1);
-    for cores in [2, 2, 3, 8] {
-        assert_eq!(run(cores), expected);
+    for target in TARGETS {
+        let expected = run(target, 1);
+        for cores in [2, 2, 3, 8] {
+            assert_eq!(run(target, cores), expected);
+        }
     }
 }
