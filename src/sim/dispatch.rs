@@ -17,6 +17,7 @@ use super::lock;
 use super::plan::Plan;
 use super::spin::POLL;
 
+/// How long a worker watches for its turn before it sleeps.
 const WATCH_TIME: Duration = Duration::from_micros(100);
 
 /// Teams that a worker has taken. They go by their first.
@@ -87,11 +88,6 @@ impl State {
         self.resumed = None;
         self.rotation.clear();
     }
-
-    fn wake_turn(&self) {
-        let turn = self.turn();
-        self.claims.iter().filter(|claim| Some(claim.teams.start) == turn).for_each(|claim| claim.worker.unpark());
-    }
 }
 
 impl Dispatch {
@@ -142,8 +138,7 @@ impl Dispatch {
         if state.turn().is_none() {
             state.resumed = state.rotation.pop_front();
         }
-        self.handovers.fetch_add(1, Relaxed);
-        state.wake_turn();
+        self.announce_turn(&state);
     }
 
     pub fn wait_for_turn(&self, team: u64) -> Result<(), Cancelled> {
@@ -189,9 +184,15 @@ impl Dispatch {
         } else {
             state.resumed = state.rotation.pop_front();
         }
-        self.handovers.fetch_add(1, Relaxed);
-        state.wake_turn();
+        self.announce_turn(&state);
         if state.turn_is_unclaimed() { Stalled::AddWorker } else { Stalled::Nothing }
+    }
+
+    /// Tells the worker whose turn it now is, whether it watches or sleeps.
+    fn announce_turn(&self, state: &State) {
+        self.handovers.fetch_add(1, Relaxed);
+        let turn = state.turn();
+        state.claims.iter().filter(|claim| Some(claim.teams.start) == turn).for_each(|claim| claim.worker.unpark());
     }
 
     fn set_aside(state: &mut State, team: u64) {

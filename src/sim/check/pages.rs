@@ -91,6 +91,7 @@ impl Pages {
 
     #[cold]
     fn find(&self, key: Key, limit: usize) -> Arc<SpinLock<Page>> {
+        // A run of pages shares a shard, so workers on different parts of a buffer seldom meet.
         let mut shard = lock(&self.shards[key.1 / 64 % SHARDS]);
         Arc::clone(shard.entry(key).or_insert_with(|| {
             let bytes = self.bytes.fetch_add(size_of::<Page>() + PAGE * key.0, Relaxed);
