@@ -25,7 +25,8 @@ pub struct IndexMap<W, const RANK: usize> {
     start: W,
     size: W,
     span: W,
-    order: Order,
+    /// The `Order`, as a whole word, so that there is no padding and a host may read every byte.
+    order: W,
 }
 
 macro_rules! index_map {
@@ -53,7 +54,7 @@ macro_rules! index_map {
                     weights[nth] = stride.wrapping_sub(faster_reach);
                     faster_reach = extent.wrapping_mul(stride);
                 });
-                Ok(Self { extents, weights, start: layout.start as $word, size: size as $word, span: span as $word, order })
+                Ok(Self { extents, weights, start: layout.start as $word, size: size as $word, span: span as $word, order: order as $word })
             }
 
             /// The number of flat indices.
@@ -100,7 +101,7 @@ macro_rules! index_map {
                     rest = quotient;
                 });
                 // Not indexed by `order`: a run-time index would move the array to local memory.
-                if matches!(self.order, Order::RowMajor) {
+                if self.order == Order::RowMajor as $word {
                     fastest_first.reverse();
                 }
                 Some(fastest_first)
