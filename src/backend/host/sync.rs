@@ -14,13 +14,16 @@ fn wait(_: Wait) -> u64 {
 #[inline(always)]
 #[track_caller]
 pub fn block_barrier() {
-    block_barrier_count(false);
+    wait(Wait::BlockBarrier { predicate: false });
 }
 
+/// AMD has no such instruction, so there the simulator runs the same fallback as the GPU.
 #[inline(always)]
 #[track_caller]
-#[allow(clippy::unnecessary_wraps, reason = "not every target has the instruction")]
 pub fn block_barrier_count(predicate: bool) -> Option<u32> {
+    if super::context::target().is_some_and(|target| target != crate::Target::Nvidia) {
+        return None;
+    }
     Some(wait(Wait::BlockBarrier { predicate }) as u32)
 }
 
