@@ -1,0 +1,18 @@
+//! Gives the syntax tree its meaning. Each instruction follows the text of NVIDIA's PTX ISA, and a
+//! modifier or an operand that its decoder does not consume is an error.
+
+mod bits;
+mod control;
+mod convert;
+mod data;
+mod floating;
+mod function;
+mod integer;
+mod lanewise;
+mod module;
+mod operands;
+mod order;
+mod scope;
+mod synchronize;
+
+pub use module::link;

@@ -1,0 +1,296 @@
+//! Reads one instruction's modifiers and operands.
+
+use std::collections::HashMap;
+
+use super::lanewise::{lanewise, pairwise};
+use super::scope::{Binding, Scopes, Symbols, undeclared};
+use crate::address::KERNEL_PARAMETER_WINDOW;
+use crate::error::{Error, Result};
+use crate::float::Format;
+use crate::program::{
+    Function, Instruction, Lanewise, MAX_SOURCES, Operation, Position, Predicate, Register, Source, Special, WARP_SIZE,
+};
+use crate::syntax::{self, Literal, Operand};
+use crate::types::{Class, Space, Type};
+
+/// The function that is being decoded.
+pub struct Context<'s, 'a> {
+    pub id: usize,
+    pub function: Function,
+    pub scopes: Scopes<'a>,
+    pub symbols: &'s mut Symbols<'a>,
+    architecture: u32,
+    constants: HashMap<u64, u32>,
+}
+
+impl<'s, 'a> Context<'s, 'a> {
+    pub fn new(id: usize, architecture: u32, symbols: &'s mut Symbols<'a>) -> Self {
+        Self {
+            id,
+            function: Function::default(),
+            scopes: Scopes::new(),
+            symbols,
+            architecture,
+            constants: HashMap::new(),
+        }
+    }
+
+    pub fn push(&mut self, operation: Operation, guard: Option<Predicate>, line: u32) {
+        self.function.instructions.push(Instruction { operation, guard, line, position: Position::default() });
+    }
+}
+
+pub struct Decoder<'d, 's, 'a> {
+    /// Without its modifiers.
+    pub opcode: &'a str,
+    /// Those not yet consumed, without their dots.
+    modifiers: Vec<&'a str>,
+    /// Those not yet consumed.
+    pub operands: &'d [Operand<'a>],
+    line: u32,
+    context: &'d mut Context<'s, 'a>,
+}
+
+pub fn literal_bits(literal: Literal, ty: Type) -> Result<u64> {
+    Ok(match (literal, Format::of(ty)) {
+        (Literal::Integer(value), None) if ty == Type::PREDICATE => (value != 0).into(),
+        (Literal::Integer(value), None) => value,
+        (Literal::Single(bits), Some(Format::F64)) => f64::from(f32::from_bits(bits)).to_bits(),
+        (Literal::Double(bits), Some(Format::F32)) => Format::F32.narrow(f64::from_bits(bits)),
+        (Literal::Single(bits), _) if ty.bits == 32 => bits.into(),
+        (Literal::Double(bits), _) if ty.bits == 64 => bits,
+        _ => return Err(Error::invalid("a constant does not have the type that is needed")),
+    })
+}
+
+pub fn compute(sources: &[Source], results: Vec<(Register, Lanewise)>) -> Operation {
+    let sources: [_; MAX_SOURCES] = std::array::from_fn(|nth| sources.get(nth).copied().unwrap_or(Source::UNUSED));
+    Operation::Compute { sources, results }
+}
+
+impl<'d, 's, 'a> Decoder<'d, 's, 'a> {
+    pub fn new(source: &'d syntax::Instruction<'a>, line: u32, context: &'d mut Context<'s, 'a>) -> Self {
+        let mut words = source.opcode.split('.');
+        let opcode = words.next().unwrap_or_default();
+        Self { opcode, modifiers: words.collect(), operands: &source.operands, line, context }
+    }
+
+    pub fn finish(&mut self, operation: Operation, guard: Option<Predicate>) -> Result<()> {
+        if let Some(modifier) = self.modifiers.first() {
+            return Err(Error::invalid(format_args!("the emulator does not know the modifier `.{modifier}` here")));
+        }
+        if !self.operands.is_empty() {
+            return Err(Error::invalid("it has too many operands"));
+        }
+        self.context.push(operation, guard, self.line);
+        Ok(())
+    }
+
+    pub fn needs_architecture(&self, oldest: u32) -> Result<()> {
+        match self.context.architecture {
+            target if target < oldest => {
+                Err(Error::invalid(format_args!("it needs sm_{oldest}, and the target is sm_{target}")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Consumes the first modifier that `parse` accepts.
+    pub fn modifier<T>(&mut self, parse: impl Fn(&'a str) -> Option<T>) -> Option<T> {
+        let (index, parsed) =
+            self.modifiers.iter().enumerate().find_map(|(index, word)| Some((index, parse(word)?)))?;
+        self.modifiers.remove(index);
+        Some(parsed)
+    }
+
+    pub fn any_of(&mut self, names: &[&str]) -> Option<&'a str> {
+        self.modifier(|word| names.contains(&word).then_some(word))
+    }
+
+    pub fn one_of(&mut self, names: &[&str]) -> Result<&'a str> {
+        self.any_of(names).ok_or_else(|| Error::invalid(format_args!("it needs one of `.{}`", names.join("`, `."))))
+    }
+
+    pub fn flag(&mut self, name: &str) -> bool {
+        self.any_of(&[name]).is_some()
+    }
+
+    pub fn has_float_type(&self) -> bool {
+        self.modifiers.iter().filter_map(|word| Type::parse(word)).any(Type::is_float)
+    }
+
+    /// Consumes the first type, which `allowed` must accept.
+    pub fn type_where(&mut self, allowed: impl Fn(Type) -> bool) -> Result<Type> {
+        let ty = self.modifier(Type::parse).ok_or_else(|| Error::invalid("it lacks a type that the emulator knows"))?;
+        if allowed(ty) { Ok(ty) } else { Err(Error::invalid("it does not take that type")) }
+    }
+
+    pub fn operand(&mut self) -> Result<&'d Operand<'a>> {
+        self.operands.split_off_first().ok_or_else(|| Error::invalid("it has too few operands"))
+    }
+
+    pub fn binding(&mut self, name: &'a str) -> Result<Binding<'a>> {
+        let Context { id, scopes, symbols, .. } = self.context;
+        scopes.find(name).or_else(|| symbols.resolve(name, *id).map(Binding::Symbol)).ok_or_else(|| undeclared(name))
+    }
+
+    pub fn constant(&mut self, value: u64) -> Source {
+        let rows = &mut self.context.function.constants;
+        Source::Constant(*self.context.constants.entry(value).or_insert_with(|| {
+            rows.push([value; WARP_SIZE]);
+            rows.len() as u32 - 1
+        }))
+    }
+
+    /// A new register, which `operation` fills just before this instruction.
+    fn temporary(&mut self, operation: impl FnOnce(Register) -> Operation) -> Source {
+        let register = self.context.scopes.new_register();
+        self.context.push(operation(register), None, self.line);
+        Source::Register(register)
+    }
+
+    pub fn register(&mut self, name: &'a str, ty: Type) -> Result<Register> {
+        if name == "_" {
+            return Ok(Register::SINK);
+        }
+        let Binding::Register(register, declared) = self.binding(name)? else {
+            return Err(Error::invalid(format_args!("`{name}` is not a register")));
+        };
+        // Only these may move a narrow value in a wide register.
+        let may_be_wider = matches!(self.opcode, "ld" | "ldu" | "st" | "cvt") && ty.class != Class::Predicate;
+        match (declared.register_bits(), ty.register_bits()) {
+            (has, needs) if has == needs || has > needs && may_be_wider => Ok(register),
+            (has, needs) => Err(Error::invalid(format_args!("`{name}` has {has} bits, where {needs} are needed"))),
+        }
+    }
+
+    pub fn destination_of(&mut self, operand: &Operand<'a>, ty: Type) -> Result<Register> {
+        match operand {
+            Operand::Name(name) => self.register(name, ty),
+            _ => Err(Error::invalid("a destination is not a register")),
+        }
+    }
+
+    pub fn destination(&mut self, ty: Type) -> Result<Register> {
+        self.operand().and_then(|operand| self.destination_of(operand, ty))
+    }
+
+    /// `d` or `d|p`.
+    pub fn destination_pair(&mut self, ty: Type) -> Result<[Register; 2]> {
+        match self.operand()? {
+            Operand::Pair(first, second) => Ok([self.register(first, ty)?, self.register(second, Type::PREDICATE)?]),
+            operand => Ok([self.destination_of(operand, ty)?, Register::SINK]),
+        }
+    }
+
+    /// A variable's state space, and its address as a base and an offset.
+    pub fn variable(&mut self, name: &'a str) -> Result<(Space, Source, u64)> {
+        let frame = Source::Register(Register::FRAME);
+        Ok(match self.binding(name)? {
+            Binding::Symbol(symbol) => (symbol.space, self.constant(0), symbol.address),
+            Binding::KernelParameter(offset) => (Space::Param, self.constant(0), KERNEL_PARAMETER_WINDOW + offset),
+            Binding::Parameter(bytes) => (Space::Param, frame, bytes.start as u64),
+            Binding::Local(offset) => (Space::Local, frame, offset),
+            _ => return Err(Error::invalid(format_args!("`{name}` is not a variable"))),
+        })
+    }
+
+    pub fn source_of(&mut self, operand: &Operand<'a>, ty: Type) -> Result<Source> {
+        let (name, offset) = match *operand {
+            Operand::Literal(literal) => return Ok(self.constant(literal_bits(literal, ty)?)),
+            Operand::Name("WARP_SZ") => return Ok(self.constant(WARP_SIZE as u64)),
+            Operand::Name(name) => (name, 0),
+            Operand::Offset(name, offset) => (name, offset),
+            _ => return Err(Error::invalid("a source is not a register, a variable or a constant")),
+        };
+        if offset == 0 {
+            match (self.context.scopes.find(name), special_register(name)) {
+                (Some(Binding::Register(..)), _) => return self.register(name, ty).map(Source::Register),
+                (None, Some(special)) => {
+                    if name.contains("cluster") {
+                        self.needs_architecture(90)?;
+                    }
+                    return Ok(self.temporary(|register| Operation::ReadSpecial(register, special)));
+                }
+                _ => {}
+            }
+        }
+        let (_, base, start) = self.variable(name)?;
+        let start = start.wrapping_add(offset);
+        Ok(match base {
+            Source::Constant(_) => self.constant(start),
+            Source::Register(_) => self.temporary(|register| {
+                compute(&[base], vec![(register, lanewise(move |[base]| base.wrapping_add(start)))])
+            }),
+        })
+    }
+
+    pub fn source(&mut self, ty: Type) -> Result<Source> {
+        self.operand().and_then(|operand| self.source_of(operand, ty))
+    }
+
+    pub fn sources(&mut self, types: &[Type]) -> Result<Vec<Source>> {
+        types.iter().map(|&ty| self.source(ty)).collect()
+    }
+
+    pub fn predicate_of(&mut self, operand: &Operand<'a>) -> Result<Predicate> {
+        Ok(match *operand {
+            Operand::Negated(name) => {
+                Predicate { source: Source::Register(self.register(name, Type::PREDICATE)?), negated: true }
+            }
+            _ => Predicate { source: self.source_of(operand, Type::PREDICATE)?, negated: false },
+        })
+    }
+
+    pub fn predicate(&mut self) -> Result<Predicate> {
+        self.operand().and_then(|operand| self.predicate_of(operand))
+    }
+
+    /// The usual form `d, a, b, ..`, where `d` is a function of the others. Packed types get it for each half.
+    pub fn compute<const N: usize>(
+        &mut self,
+        result: Type,
+        sources: [Type; N],
+        function: impl Fn([u64; N]) -> u64 + Send + Sync + 'static,
+    ) -> Result<Operation> {
+        self.compute_rows(result, &sources, lanewise(function))
+    }
+
+    pub fn compute_rows(&mut self, result: Type, sources: &[Type], function: Lanewise) -> Result<Operation> {
+        let function = if result.packed { pairwise(result, function) } else { function };
+        let destination = self.destination(result)?;
+        Ok(compute(&self.sources(sources)?, vec![(destination, function)]))
+    }
+}
+
+fn special_register(name: &str) -> Option<Special> {
+    if let Some((register, axis)) = name.split_once('.') {
+        let axis = ["x", "y", "z"].iter().position(|&letter| letter == axis)?;
+        return Some(match register {
+            "%tid" => Special::ThreadIndex(axis),
+            "%ntid" => Special::BlockSize(axis),
+            "%ctaid" => Special::BlockIndex(axis),
+            "%nctaid" => Special::GridSize(axis),
+            "%cluster_ctaid" => Special::BlockIndexInCluster(axis),
+            "%cluster_nctaid" => Special::ClusterSize(axis),
+            "%clusterid" => Special::ClusterIndex(axis),
+            "%nclusterid" => Special::GridSizeInClusters(axis),
+            _ => return None,
+        });
+    }
+    Some(match name {
+        "%cluster_ctarank" => Special::BlockRankInCluster,
+        "%cluster_nctarank" => Special::BlocksInCluster,
+        "%laneid" => Special::Lane,
+        "%warpid" => Special::Warp,
+        "%lanemask_lt" => Special::LaneMask([true, false, false]),
+        "%lanemask_le" => Special::LaneMask([true, true, false]),
+        "%lanemask_eq" => Special::LaneMask([false, true, false]),
+        "%lanemask_ge" => Special::LaneMask([false, true, true]),
+        "%lanemask_gt" => Special::LaneMask([false, false, true]),
+        "%dynamic_smem_size" => Special::DynamicSharedBytes,
+        "%total_smem_size" => Special::TotalSharedBytes,
+        "%clock" | "%clock64" | "%globaltimer" => Special::Clock,
+        _ => return None,
+    })
+}

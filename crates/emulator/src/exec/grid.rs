@@ -1,0 +1,64 @@
+//! Starts a launch's clusters in order, and gives turns to those that are resident.
+//!
+//! One is resident at first. More join only when they seem to wait for each other, up to what an H100
+//! holds, so an ordinary launch takes the memory of one cluster however large its grid is.
+
+use super::cluster::Cluster;
+use super::machine::Machine;
+use crate::error::Result;
+use crate::launch::{Launch, volume};
+use crate::memory::Memory;
+use crate::program::Kernel;
+
+pub fn run(
+    kernel: &Kernel,
+    launch: &Launch,
+    arguments: &[&[u8]],
+    memory: &mut Memory,
+    printed: &mut Vec<u8>,
+) -> Result<()> {
+    let machine = &mut Machine::new(kernel, launch, arguments, memory, printed);
+    let (mut unstarted, most_resident) = (0..volume(machine.grid_size_in_clusters()), launch.resident_clusters(kernel));
+    let (mut resident, mut ended, mut room) = (Vec::<Cluster>::new(), Vec::<Cluster>::new(), 1);
+    let mut random = fastrand::Rng::with_seed(launch.seed);
+    loop {
+        for rank in unstarted.by_ref().take(room - resident.len()) {
+            let mut cluster = ended.pop().unwrap_or_default();
+            cluster.start(machine, rank);
+            resident.push(cluster);
+        }
+        if resident.is_empty() {
+            return Ok(());
+        }
+        let (polls, running) = (machine.polls, resident.len());
+        for cluster in &mut resident {
+            if !cluster.is_stalled(machine) {
+                cluster.take_turn(machine, &mut random)?;
+            }
+            if machine.instructions - machine.instructions_at_last_exit > launch.instruction_limit
+                && !cluster.has_ended()
+            {
+                return Err(
+                    cluster.hang(machine, &format!("no thread has ended in {} instructions", launch.instruction_limit))
+                );
+            }
+        }
+        ended.extend(resident.extract_if(.., |cluster| cluster.has_ended()));
+        if resident.len() < running {
+            continue;
+        }
+        let all_stalled = resident.iter().all(|cluster| cluster.is_stalled(machine));
+        if all_stalled && unstarted.is_empty() {
+            return Err(resident[0].hang(machine, "its threads repeat a loop that changes nothing"));
+        }
+        if all_stalled && room == most_resident {
+            let blocks = running as u64 * volume(machine.cluster_size);
+            let message =
+                format!("all {blocks} blocks that a GPU can hold at once wait in a loop, so the rest never start");
+            return Err(resident[0].hang(machine, &message));
+        }
+        if all_stalled || machine.polls != polls {
+            room = most_resident.min(2 * room);
+        }
+    }
+}

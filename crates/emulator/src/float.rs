@@ -1,0 +1,143 @@
+//! The float formats, and rounding.
+//!
+//! Every format widens exactly to `f64`. A sum, product, quotient or root of the narrower ones may be
+//! rounded to `f64` first, since it has over twice their precision (Figueroa, "When is double rounding
+//! innocuous?", 1995). Fused operations and directed rounding go through a software implementation.
+
+use rustc_apfloat::FloatConvert;
+use rustc_apfloat::ieee::{BFloat, Double, Half, Single};
+pub use rustc_apfloat::{Float, Round};
+
+use crate::types::{Class, Type};
+
+pub const NEAREST: Round = Round::NearestTiesToEven;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    F16,
+    Bf16,
+    F32,
+    F64,
+}
+
+/// Evaluates `$body` with `$soft` as the software type of `$format`.
+macro_rules! with_soft_type {
+    ($format:expr, $soft:ident => $body:expr) => {
+        with_soft_type!(@arms $format, $soft, $body, F16: Half, Bf16: BFloat, F32: Single, F64: Double)
+    };
+    (@arms $format:expr, $soft:ident, $body:expr, $($variant:ident: $type:ty),*) => {
+        match $format {
+            $(Format::$variant => {
+                type $soft = $type;
+                $body
+            })*
+        }
+    };
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Arithmetic {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    FusedMultiplyAdd,
+}
+
+impl Format {
+    pub fn of(ty: Type) -> Option<Self> {
+        match (ty.class, ty.bits) {
+            (Class::BrainFloat, _) => Some(Self::Bf16),
+            (Class::Float, 16) => Some(Self::F16),
+            (Class::Float, 32) => Some(Self::F32),
+            (Class::Float, _) => Some(Self::F64),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    pub fn sign_bit(self) -> u64 {
+        match self {
+            Self::F16 | Self::Bf16 => 1 << 15,
+            Self::F32 => 1 << 31,
+            Self::F64 => 1 << 63,
+        }
+    }
+
+    /// What most instructions give for any NaN.
+    #[inline]
+    pub fn canonical_nan(self) -> u64 {
+        self.sign_bit() - 1
+    }
+
+    #[inline]
+    pub fn widen(self, bits: u64) -> f64 {
+        match self {
+            Self::F16 => widen_half(bits),
+            Self::Bf16 => f32::from_bits((bits as u32) << 16).into(),
+            Self::F32 => f32::from_bits(bits as u32).into(),
+            Self::F64 => f64::from_bits(bits),
+        }
+    }
+
+    /// Rounds to nearest. Only `f64` keeps a NaN's payload.
+    #[inline]
+    pub fn narrow(self, value: f64) -> u64 {
+        match self {
+            Self::F64 => value.to_bits(),
+            _ if value.is_nan() => self.canonical_nan(),
+            Self::F32 => (value as f32).to_bits().into(),
+            _ => self.round(value, NEAREST),
+        }
+    }
+
+    pub fn round(self, value: f64, round: Round) -> u64 {
+        let double = Double::from_bits(value.to_bits().into());
+        with_soft_type!(self, Soft => self.encode::<Soft>(double.convert_r(round, &mut false).value))
+    }
+
+    pub fn round_integer(self, value: i128, round: Round) -> u64 {
+        with_soft_type!(self, Soft => self.encode(Soft::from_i128_r(value, round).value))
+    }
+
+    pub fn calculate(self, operation: Arithmetic, operands: [u64; 3], round: Round) -> u64 {
+        with_soft_type!(self, Soft => {
+            let [a, b, c] = operands.map(|bits| Soft::from_bits((bits & (self.sign_bit() | self.canonical_nan())).into()));
+            let result = match operation {
+                Arithmetic::Add => a.add_r(b, round),
+                Arithmetic::Subtract => a.sub_r(b, round),
+                Arithmetic::Multiply => a.mul_r(b, round),
+                Arithmetic::Divide => a.div_r(b, round),
+                Arithmetic::FusedMultiplyAdd => a.mul_add_r(b, c, round),
+            };
+            self.encode(result.value)
+        })
+    }
+
+    fn encode<F: Float>(self, value: F) -> u64 {
+        if value.is_nan() && self != Self::F64 { self.canonical_nan() } else { value.to_bits() as u64 }
+    }
+
+    /// `.ftz`: a subnormal becomes a zero of its sign.
+    #[inline]
+    pub fn flush(self, bits: u64) -> u64 {
+        let exponent = match self {
+            Self::F16 => 0x7C00,
+            Self::Bf16 => 0x7F80,
+            Self::F32 => 0x7F80_0000,
+            Self::F64 => 0x7FF << 52,
+        };
+        if bits & exponent == 0 { bits & self.sign_bit() } else { bits }
+    }
+
+    /// `.sat`: clamps to between +0 and 1, and a NaN becomes +0.
+    pub fn saturate(self, bits: u64) -> u64 {
+        let value = self.widen(bits);
+        self.narrow(if value > 0.0 { value.min(1.0) } else { 0.0 })
+    }
+}
+
+fn widen_half(bits: u64) -> f64 {
+    let double: Double = Half::from_bits((bits & 0xFFFF).into()).convert(&mut false).value;
+    f64::from_bits(double.to_bits() as u64)
+}

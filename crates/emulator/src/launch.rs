@@ -1,0 +1,114 @@
+//! A launch's settings, and the hardware's limits on them.
+
+use crate::error::{Error, ErrorKind, Result};
+use crate::program::Kernel;
+
+/// The limits are an H100's.
+const MAX_BLOCK: [u32; 3] = [1024, 1024, 64];
+const MAX_BLOCK_THREADS: u64 = 1024;
+const MAX_GRID: [u32; 3] = [u32::MAX >> 1, 65_535, 65_535];
+const MAX_CLUSTER_BLOCKS: u64 = 8;
+const MAX_SHARED_BYTES: usize = 227 << 10;
+const MULTIPROCESSORS: usize = 132;
+const THREADS_PER_MULTIPROCESSOR: usize = 2048;
+const BLOCKS_PER_MULTIPROCESSOR: usize = 32;
+pub const MAX_LOCAL_BYTES: usize = 512 << 10;
+
+/// How to run a kernel.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Launch {
+    /// In blocks.
+    pub grid: [u32; 3],
+    /// In threads.
+    pub block: [u32; 3],
+    /// In blocks. The default is the kernel's `.reqnctapercluster`, or else one block.
+    pub cluster: Option<[u32; 3]>,
+    /// The size of each block's `.extern .shared` array.
+    pub dynamic_shared_bytes: usize,
+    /// Each thread's room for the `.local` variables of indirect and recursive calls, and of all that they
+    /// call: what a driver cannot size ahead. The default is the hardware's most, 512 KiB.
+    pub stack_bytes: usize,
+    /// Chooses the order in which a cluster's warps run. The same seed gives the same run.
+    pub seed: u64,
+    /// The warp instructions that may run with no thread ending, before the launch counts as hung. The
+    /// default is 2^30. A deadlock, or a loop that changes nothing, is found at once.
+    pub instruction_limit: u64,
+}
+
+pub fn volume(dim: [u32; 3]) -> u64 {
+    dim.into_iter().map(u64::from).fold(1, u64::saturating_mul)
+}
+
+/// The index that has this rank when `x` varies fastest.
+pub fn unflatten(rank: u64, dim: [u32; 3]) -> [u32; 3] {
+    let [x, y, _] = dim.map(u64::from);
+    [rank % x, rank / x % y, rank / x / y].map(|axis| axis as u32)
+}
+
+impl Launch {
+    /// With the default for every other setting.
+    #[must_use]
+    pub fn new(grid: [u32; 3], block: [u32; 3]) -> Self {
+        Self {
+            grid,
+            block,
+            cluster: None,
+            dynamic_shared_bytes: 0,
+            stack_bytes: MAX_LOCAL_BYTES,
+            seed: 0,
+            instruction_limit: 1 << 30,
+        }
+    }
+
+    pub(crate) fn cluster_for(&self, kernel: &Kernel) -> [u32; 3] {
+        self.cluster.or(kernel.directives.required_cluster).unwrap_or([1; 3])
+    }
+
+    pub(crate) fn shared_bytes_for(&self, kernel: &Kernel) -> usize {
+        kernel.static_shared_bytes().saturating_add(self.dynamic_shared_bytes)
+    }
+
+    /// How many clusters can wait for each other.
+    pub(crate) fn resident_clusters(&self, kernel: &Kernel) -> usize {
+        let by_threads = THREADS_PER_MULTIPROCESSOR / (volume(self.block) as usize).next_multiple_of(32);
+        let by_memory = MAX_SHARED_BYTES / self.shared_bytes_for(kernel).max(1);
+        let blocks = MULTIPROCESSORS * BLOCKS_PER_MULTIPROCESSOR.min(by_threads).min(by_memory);
+        blocks / volume(self.cluster_for(kernel)) as usize
+    }
+
+    pub(crate) fn check(&self, kernel: &Kernel, arguments: &[&[u8]]) -> Result<()> {
+        let Self { grid, block, .. } = *self;
+        let (cluster, directives) = (self.cluster_for(kernel), &kernel.directives);
+        let within = |dim: [u32; 3], most: [u32; 3]| (0..3).all(|axis| (1..=most[axis]).contains(&dim[axis]));
+        let expected: Vec<_> = kernel.parameter_sizes().collect();
+        let given: Vec<_> = arguments.iter().map(|argument| argument.len()).collect();
+        let problem = if given != expected {
+            format!("its parameters have {expected:?} bytes, but the arguments have {given:?}")
+        } else if !within(grid, MAX_GRID) {
+            format!("the grid {grid:?} is not between [1, 1, 1] and {MAX_GRID:?}")
+        } else if !within(block, MAX_BLOCK) || volume(block) > MAX_BLOCK_THREADS {
+            format!("the block {block:?} is empty, or past {MAX_BLOCK:?} or {MAX_BLOCK_THREADS} threads")
+        } else if let Some(required) = directives.required_block.filter(|&required| required != block) {
+            format!("the block is {block:?}, but its `.reqntid` is {required:?}")
+        } else if let Some(most) = directives.largest_block.filter(|&most| volume(most) < volume(block)) {
+            format!("the block is {block:?}, but its `.maxntid` is {most:?}")
+        } else if let Some(required) = directives.required_cluster.filter(|&required| required != cluster) {
+            format!("the cluster is {cluster:?}, but its `.reqnctapercluster` is {required:?}")
+        } else if directives.explicit_cluster && self.cluster.or(directives.required_cluster).is_none() {
+            "it has `.explicitcluster`, and the launch gives no cluster".into()
+        } else if !(1..=MAX_CLUSTER_BLOCKS).contains(&volume(cluster)) {
+            format!("the cluster {cluster:?} is empty, or past {MAX_CLUSTER_BLOCKS} blocks")
+        } else if (0..3).any(|axis| !grid[axis].is_multiple_of(cluster[axis])) {
+            format!("the grid {grid:?} is not a whole number of clusters of {cluster:?}")
+        } else if self.shared_bytes_for(kernel) > MAX_SHARED_BYTES {
+            format!(
+                "it has {} bytes of shared memory, past the limit of {MAX_SHARED_BYTES}",
+                self.shared_bytes_for(kernel)
+            )
+        } else {
+            return Ok(());
+        };
+        Err(Error::new(ErrorKind::InvalidLaunch, format_args!("cannot launch `{}`: {problem}", kernel.name())))
+    }
+}

@@ -1,0 +1,302 @@
+//! Decoded PTX: what `decode` makes and `exec` runs.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::syntax::Directives;
+use crate::types::{Space, Type};
+
+pub const WARP_SIZE: usize = 32;
+
+/// One register in every lane of a warp.
+pub type Row = [u64; WARP_SIZE];
+
+/// A bit for each lane.
+pub type LaneMask = u32;
+
+#[inline]
+pub fn lanes_of(mut mask: LaneMask) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lane = (mask != 0).then(|| mask.trailing_zeros() as usize % WARP_SIZE)?;
+        mask &= mask - 1;
+        Some(lane)
+    })
+}
+
+/// A register's number in its function's frame.
+#[derive(Clone, Copy, Debug)]
+pub struct Register(pub u32);
+
+impl Register {
+    /// Takes the results that nothing reads.
+    pub const SINK: Self = Self(0);
+    /// Holds the local address of the frame.
+    pub const FRAME: Self = Self(1);
+    /// The condition code's carry flag.
+    pub const CARRY: Self = Self(2);
+    pub const RESERVED: u32 = 3;
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Source {
+    Register(Register),
+    /// An index into the function's constants.
+    Constant(u32),
+}
+
+impl Source {
+    pub const UNUSED: Self = Self::Register(Register::SINK);
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Predicate {
+    pub source: Source,
+    pub negated: bool,
+}
+
+pub const MAX_SOURCES: usize = 4;
+
+/// Computes a row from the sources' rows. Lanes outside the mask may get any value.
+pub type Lanewise = Box<dyn Fn(&[&Row; MAX_SOURCES], LaneMask, &mut Row) + Send + Sync>;
+
+/// An atomic's new value, from the old one, the two operands and whether the memory is global.
+pub type Update = Box<dyn Fn(u64, [u64; 2], bool) -> u64 + Send + Sync>;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Access {
+    pub space: Space,
+    pub base: Source,
+    /// The width of `base`.
+    pub base_type: Type,
+    pub offset: u64,
+    pub element: Type,
+    /// Volatile, or with an ordering: what a thread uses to wait for another.
+    pub strong: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Special {
+    ThreadIndex(usize),
+    BlockSize(usize),
+    BlockIndex(usize),
+    GridSize(usize),
+    BlockIndexInCluster(usize),
+    ClusterSize(usize),
+    ClusterIndex(usize),
+    GridSizeInClusters(usize),
+    BlockRankInCluster,
+    BlocksInCluster,
+    Lane,
+    Warp,
+    /// The lanes below, at and above the thread's own, each if set.
+    LaneMask([bool; 3]),
+    DynamicSharedBytes,
+    TotalSharedBytes,
+    Clock,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ShuffleMode {
+    Up,
+    Down,
+    Butterfly,
+    Index,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reduction {
+    Add,
+    Min,
+    Max,
+    And,
+    Or,
+    Xor,
+}
+
+impl Reduction {
+    /// On integers.
+    pub fn apply(self, ty: Type, a: u64, b: u64) -> u64 {
+        match self {
+            Self::Add => a.wrapping_add(b),
+            Self::Min => ty.min(a, b),
+            Self::Max => ty.max(a, b),
+            Self::And => a & b,
+            Self::Or => a | b,
+            Self::Xor => a ^ b,
+        }
+    }
+}
+
+/// Lanes meet only at operations that are equal in this.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CollectiveKind {
+    Barrier,
+    Shuffle(ShuffleMode),
+    VoteAll,
+    VoteAny,
+    VoteUniform,
+    Ballot,
+    MatchAny(Type),
+    MatchAll(Type),
+    Reduce(Reduction, Type),
+}
+
+/// An operation that waits for the lanes of a member mask.
+#[derive(Debug)]
+pub struct Collective {
+    pub kind: CollectiveKind,
+    /// The value, and the optional predicate.
+    pub destinations: [Register; 2],
+    pub sources: [Source; 3],
+    /// Whether the first source is a negated predicate.
+    pub negated: bool,
+    pub member_mask: Source,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BarrierKind {
+    Sync,
+    Arrive,
+    Count,
+    All,
+    Any,
+    ClusterArrive,
+    ClusterWait,
+}
+
+#[derive(Debug)]
+pub struct Barrier {
+    pub kind: BarrierKind,
+    pub aligned: bool,
+    pub name: Source,
+    /// `None` for the whole block.
+    pub threads: Option<Source>,
+    /// The destination and the operand of a reduction.
+    pub reduction: Option<(Register, Predicate)>,
+}
+
+/// Bytes in a frame's parameter space.
+pub type Parameter = Range<usize>;
+
+#[derive(Debug)]
+pub struct Call {
+    /// An address in the function window.
+    pub callee: Source,
+    pub arguments: Vec<Parameter>,
+    pub results: Vec<Parameter>,
+}
+
+/// The functions that a driver supplies.
+#[derive(Clone, Copy, Debug)]
+pub enum SystemCall {
+    Printf,
+    AssertFail,
+    Malloc,
+    Free,
+}
+
+pub enum Operation {
+    /// Reads all sources before it writes any result.
+    Compute {
+        sources: [Source; MAX_SOURCES],
+        results: Vec<(Register, Lanewise)>,
+    },
+    ReadSpecial(Register, Special),
+    ActiveMask(Register),
+    Load(Access, Vec<Register>),
+    Store(Access, Vec<Source>),
+    Atomic {
+        access: Access,
+        destination: Register,
+        operands: [Source; 2],
+        update: Update,
+    },
+    Branch(usize),
+    IndexedBranch(Source, Vec<usize>),
+    Call(Call),
+    System(SystemCall),
+    Return,
+    Exit,
+    Trap,
+    Collective(Collective),
+    Barrier(Barrier),
+    /// Fences and hints. Memory is sequentially consistent already.
+    Nothing,
+}
+
+/// Where an instruction stands in the order that brings diverged lanes together again.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Position {
+    pub rank: u32,
+    /// For a loop's first instruction: a rank after its whole body and before its exits.
+    pub rank_of_next_iteration: u32,
+    pub starts_basic_block: bool,
+}
+
+pub struct Instruction {
+    pub operation: Operation,
+    pub guard: Option<Predicate>,
+    pub line: u32,
+    pub position: Position,
+}
+
+#[derive(Default)]
+pub struct Function {
+    pub name: String,
+    pub is_kernel: bool,
+    /// Empty if it is only declared. Otherwise the last is a return.
+    pub instructions: Vec<Instruction>,
+    pub constants: Vec<Row>,
+    pub registers: usize,
+    /// In the launch's parameters for a kernel, and otherwise in the frame.
+    pub parameters: Vec<Parameter>,
+    pub results: Vec<Parameter>,
+    pub parameter_space_bytes: usize,
+    pub local_bytes: usize,
+}
+
+pub struct Program {
+    pub functions: Vec<Function>,
+    pub ptx: String,
+    pub device: u64,
+}
+
+#[derive(Clone, Debug)]
+pub struct SharedVariable {
+    pub name: String,
+    pub slot: usize,
+    pub bytes: usize,
+}
+
+/// An entry of a [`Module`](crate::Module).
+#[derive(Clone)]
+pub struct Kernel {
+    pub(crate) program: Arc<Program>,
+    pub(crate) function: usize,
+    pub(crate) directives: Directives,
+    /// Those that it can reach.
+    pub(crate) shared: Vec<SharedVariable>,
+}
+
+impl Kernel {
+    pub(crate) fn entry(&self) -> &Function {
+        &self.program.functions[self.function]
+    }
+
+    /// Its name in the PTX.
+    #[must_use]
+    pub fn name(&self) -> &str {
+        &self.entry().name
+    }
+
+    /// The bytes of each parameter.
+    pub fn parameter_sizes(&self) -> impl Iterator<Item = usize> {
+        self.entry().parameters.iter().map(ExactSizeIterator::len)
+    }
+
+    /// The bytes of all the sized `.shared` variables that it can reach.
+    #[must_use]
+    pub fn static_shared_bytes(&self) -> usize {
+        self.shared.iter().map(|variable| variable.bytes).sum()
+    }
+}

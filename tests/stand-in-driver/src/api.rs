@@ -1,0 +1,226 @@
+//! The C functions. Every handle is a number, and all streams are one.
+
+use std::ffi::{CStr, c_char, c_int, c_uint};
+use std::slice;
+
+use threadgrid_emulator::Launch;
+
+use crate::Status;
+use crate::driver::{Result, call};
+
+type Handle = usize;
+
+/// The only context, and every stream and event.
+const SOME_HANDLE: Handle = 1;
+/// Too little for anyone to time kernels on.
+const MEMORY_BYTES: usize = 1 << 30;
+
+/// Defines functions that only write a constant through their first parameter, or do nothing.
+macro_rules! trivial {
+    ($($name:ident($($type:ty),*) $(-> $result:ty = $value:expr)?;)*) => {$(
+        #[unsafe(no_mangle)]
+        pub extern "C" fn $name($(result: &mut std::mem::MaybeUninit<$result>,)? $(_: $type),*) -> Status {
+            $(result.write($value);)?
+            Status::SUCCESS
+        }
+    )*};
+}
+
+trivial! {
+    cuInit(c_uint);
+    cuDriverGetVersion() -> c_int = 12_040;
+    cuDeviceGetCount() -> c_int = 1;
+    cuDeviceTotalMem_v2(c_int) -> usize = MEMORY_BYTES;
+    cuDevicePrimaryCtxRetain(c_int) -> Handle = SOME_HANDLE;
+    cuDevicePrimaryCtxRelease_v2(c_int);
+    cuCtxGetCurrent() -> Handle = SOME_HANDLE;
+    cuCtxSetCurrent(Handle);
+    cuModuleUnload(Handle);
+    cuStreamCreate(c_uint) -> Handle = SOME_HANDLE;
+    cuStreamDestroy_v2(Handle);
+    cuStreamWaitEvent(Handle, Handle, c_uint);
+    cuEventCreate(c_uint) -> Handle = SOME_HANDLE;
+    cuEventRecord(Handle, Handle);
+    cuEventDestroy_v2(Handle);
+    cuEventElapsedTime(Handle, Handle) -> f32 = f32::NAN;
+}
+
+/// Where a function puts its result.
+type Out<'a, T> = &'a mut std::mem::MaybeUninit<T>;
+
+fn give<T>(out: Out<'_, T>, value: Result<T>) -> Result {
+    value.map(|value| _ = out.write(value))
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuGetErrorString(status: Status, text: Out<'_, *const c_char>) -> Status {
+    give(text, status.text().map(CStr::as_ptr).ok_or(Status::INVALID_VALUE)).err().unwrap_or(Status::SUCCESS)
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuDeviceGet(device: Out<'_, c_int>, ordinal: c_int) -> Status {
+    call(|_| give(device, if ordinal == 0 { Ok(0) } else { Err(Status::INVALID_DEVICE) }))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cuDeviceGetName(name: *mut u8, room: c_int, _device: c_int) -> Status {
+    let text = c"a stand-in driver on the emulator, not a GPU".to_bytes_with_nul();
+    if usize::try_from(room).is_ok_and(|room| room >= text.len()) {
+        // SAFETY: the caller has that much room.
+        unsafe { name.copy_from(text.as_ptr(), text.len()) };
+        return Status::SUCCESS;
+    }
+    Status::INVALID_VALUE
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuDeviceGetAttribute(value: Out<'_, c_uint>, attribute: c_uint, _device: c_int) -> Status {
+    const COMPUTE_CAPABILITY_MAJOR: c_uint = 75;
+    const COMPUTE_CAPABILITY_MINOR: c_uint = 76;
+    const MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: c_uint = 97;
+    const MEMORY_POOLS_SUPPORTED: c_uint = 115;
+    call(|driver| {
+        let answer = match attribute {
+            COMPUTE_CAPABILITY_MAJOR => Ok(driver.architecture / 10),
+            COMPUTE_CAPABILITY_MINOR => Ok(driver.architecture % 10),
+            MAX_SHARED_MEMORY_PER_BLOCK_OPTIN => Ok(driver.max_shared_bytes() as c_uint),
+            MEMORY_POOLS_SUPPORTED => Ok(0),
+            _ => Err(Status::NOT_SUPPORTED),
+        };
+        give(value, answer)
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuCtxSetLimit(limit: c_uint, value: usize) -> Status {
+    const STACK_SIZE: c_uint = 0;
+    call(|driver| {
+        if limit == STACK_SIZE {
+            driver.stack_bytes = value;
+            Ok(())
+        } else {
+            Err(Status::NOT_SUPPORTED)
+        }
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuCtxSynchronize() -> Status {
+    call(crate::driver::Driver::synchronize)
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuStreamSynchronize(_stream: Handle) -> Status {
+    cuCtxSynchronize()
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuEventSynchronize(_event: Handle) -> Status {
+    cuCtxSynchronize()
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuMemAlloc_v2(address: Out<'_, u64>, bytes: usize) -> Status {
+    call(|driver| match bytes {
+        0 => Err(Status::INVALID_VALUE),
+        1..=MEMORY_BYTES => give(address, driver.device.allocate(bytes).map_err(|_| Status::OUT_OF_MEMORY)),
+        _ => Err(Status::OUT_OF_MEMORY),
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuMemFree_v2(address: u64) -> Status {
+    call(|driver| driver.synchronize().and_then(|()| driver.device.free(address).map_err(|_| Status::INVALID_VALUE)))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cuMemcpyHtoD_v2(address: u64, source: *const u8, bytes: usize) -> Status {
+    call(|driver| {
+        let destination = driver.device.bytes_mut(address, bytes).map_err(|_| Status::INVALID_VALUE)?;
+        // SAFETY: the caller gives that many bytes.
+        unsafe { source.copy_to(destination.as_mut_ptr(), bytes) };
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cuMemcpyHtoDAsync_v2(
+    address: u64,
+    source: *const u8,
+    bytes: usize,
+    _stream: Handle,
+) -> Status {
+    // SAFETY: the caller makes the same promise.
+    unsafe { cuMemcpyHtoD_v2(address, source, bytes) }
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cuMemcpyDtoH_v2(destination: *mut u8, address: u64, bytes: usize) -> Status {
+    call(|driver| {
+        driver.synchronize()?;
+        let source = driver.device.bytes(address, bytes).map_err(|_| Status::INVALID_VALUE)?;
+        // SAFETY: the caller has room for that many bytes.
+        unsafe { destination.copy_from(source.as_ptr(), bytes) };
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cuModuleLoad(module: Out<'_, Handle>, path: *const c_char) -> Status {
+    // SAFETY: the caller gives a C string.
+    let path = unsafe { CStr::from_ptr(path) }.to_string_lossy();
+    call(|driver| give(module, driver.load(&std::fs::read(&*path).map_err(|_| Status::FILE_NOT_FOUND)?)))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cuModuleLoadData(module: Out<'_, Handle>, ptx: *const c_char) -> Status {
+    // SAFETY: the caller gives a C string.
+    call(|driver| give(module, driver.load(unsafe { CStr::from_ptr(ptx) }.to_bytes())))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cuModuleGetFunction(function: Out<'_, Handle>, module: Handle, name: *const c_char) -> Status {
+    // SAFETY: the caller gives a C string.
+    let name = unsafe { CStr::from_ptr(name) }.to_string_lossy();
+    call(|driver| give(function, driver.find_function(module, &name)))
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuFuncSetAttribute(function: Handle, attribute: c_uint, value: c_uint) -> Status {
+    const MAX_DYNAMIC_SHARED_SIZE_BYTES: c_uint = 8;
+    match attribute {
+        MAX_DYNAMIC_SHARED_SIZE_BYTES => call(|driver| driver.allow_dynamic_shared(function, value as usize)),
+        _ => Status::NOT_SUPPORTED,
+    }
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cuLaunchKernel(
+    function: Handle,
+    grid_x: c_uint,
+    grid_y: c_uint,
+    grid_z: c_uint,
+    block_x: c_uint,
+    block_y: c_uint,
+    block_z: c_uint,
+    shared_bytes: c_uint,
+    _stream: Handle,
+    parameters: *const *const u8,
+    extra: *const *const u8,
+) -> Status {
+    call(|driver| {
+        let sizes: Vec<_> = driver.function(function)?.kernel.parameter_sizes().collect();
+        if !extra.is_null() {
+            return Err(Status::NOT_SUPPORTED);
+        }
+        if parameters.is_null() && !sizes.is_empty() {
+            return Err(Status::INVALID_VALUE);
+        }
+        // SAFETY: the caller gives a pointer for each parameter, to as many bytes as the kernel declares.
+        let argument = |(nth, size)| unsafe { slice::from_raw_parts(parameters.add(nth).read(), size) };
+        let arguments: Vec<_> = sizes.into_iter().enumerate().map(argument).collect();
+        let mut launch = Launch::new([grid_x, grid_y, grid_z], [block_x, block_y, block_z]);
+        launch.dynamic_shared_bytes = shared_bytes as usize;
+        driver.launch(function, launch, &arguments)
+    })
+}

@@ -1,0 +1,15 @@
+//! The part of NVIDIA's driver API that the project uses, on the emulator, so that host code is tested with no GPU.
+//!
+//! It keeps the documented rules: a launch must fit the kernel's directives, shared memory past 48 KiB
+//! needs an opt-in, the stack is 1 KiB until it is raised, and a fault shows at the next wait and then
+//! fails every call. It has no clock: every elapsed time is NaN.
+//!
+//! `STAND_IN_ARCHITECTURE` chooses the GPU: 75, or by default 90.
+#![allow(non_snake_case, missing_docs, clippy::missing_safety_doc, reason = "NVIDIA documents each function")]
+
+mod api;
+mod driver;
+mod status;
+
+pub use api::*;
+pub use status::Status;
