@@ -74,7 +74,7 @@ impl Device {
     /// The address of a new buffer, which holds arbitrary bytes.
     ///
     /// # Errors
-    /// If `len` is past 32 GiB, or the host has no room.
+    /// If it takes the device's buffers past 16 GiB, or the host has no room.
     pub fn allocate(&mut self, len: usize) -> Result<u64> {
         self.memory.allocate(len, UNWRITTEN, false)
     }

@@ -8,7 +8,8 @@ use crate::error::{Error, ErrorKind, Result};
 /// What memory holds before it is written. It is not zero, which would hide the mistake.
 pub const UNWRITTEN: u8 = 0xA5;
 
-const MAX_BUFFER_BYTES: usize = 1 << 35;
+/// For all buffers together.
+const MAX_BYTES: usize = 16 << 30;
 
 #[derive(Default)]
 pub struct Buffer {
@@ -21,16 +22,20 @@ pub struct Buffer {
 pub struct Memory {
     /// Windows are never reused, so that a use after freeing is found.
     buffers: Vec<Buffer>,
+    allocated_bytes: usize,
 }
 
 impl Memory {
     pub fn allocate(&mut self, len: usize, fill: u8, constant: bool) -> Result<u64> {
         let mut bytes = Vec::new();
         let window = FIRST_BUFFER_WINDOW.checked_add((self.buffers.len() as u64) << WINDOW_BITS);
-        let Some(window) = window.filter(|_| len <= MAX_BUFFER_BYTES && bytes.try_reserve_exact(len).is_ok()) else {
+        let Some(window) =
+            window.filter(|_| len <= MAX_BYTES - self.allocated_bytes && bytes.try_reserve_exact(len).is_ok())
+        else {
             return Err(Error::new(ErrorKind::OutOfMemory, format_args!("cannot allocate {len} bytes")));
         };
         bytes.resize(len, fill);
+        self.allocated_bytes += len;
         self.buffers.push(Buffer { bytes, constant, freed: false });
         Ok(window + BUFFER_START)
     }
@@ -40,6 +45,7 @@ impl Memory {
         if range.start != 0 {
             return Err(Error::new(ErrorKind::OutOfBounds, format_args!("{start:#x} is not the start of a buffer")));
         }
+        self.allocated_bytes -= self.buffers[index].bytes.len();
         self.buffers[index] = Buffer { freed: true, ..Buffer::default() };
         Ok(())
     }

@@ -24,7 +24,7 @@ pub fn lanes_of(mut mask: LaneMask) -> impl Iterator<Item = usize> {
 }
 
 /// A register's number in its function's frame.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Register(pub u32);
 
 impl Register {
@@ -210,6 +210,8 @@ pub enum Operation {
         destination: Register,
         operands: [Source; 2],
         update: Update,
+        /// Whether anything reads the result, as a wait for another thread must.
+        is_read: bool,
     },
     Branch(usize),
     IndexedBranch(Source, Vec<usize>),

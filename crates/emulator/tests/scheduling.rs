@@ -67,6 +67,7 @@ fn a_deadlock_names_where_threads_wait() {
 fn a_loop_that_changes_nothing_is_found_at_once() {
     for body in [
         "spin: bra spin;",
+        "bra head; latch: nanosleep.u32 1; head: bra latch;",
         "spin: ld.volatile.b32 %r0, [%out]; st.b32 [%out+8], 1; setp.eq.u32 %p0, %r0, 0; @%p0 bra spin;",
         ".shared .b32 a; spin: bar.sync 0; atom.shared.xor.b32 _, [a], %tid_x; bar.sync 0; bra spin;",
     ] {
@@ -82,4 +83,21 @@ fn a_loop_that_counts_runs_to_the_instruction_limit() {
     assert_eq!(run(body, &launch)[0], 100_000);
     launch.instruction_limit = 100_000;
     faults(body, &launch, Hang, &["100000 instructions"]);
+}
+
+#[test]
+fn lanes_that_wait_let_the_rest_of_their_warp_run() {
+    let poll = "ld.acquire.gpu.b32 %r0, [%out]; setp.eq.u32 %p0, %r0, 0;";
+    let delay =
+        |turns| format!("mov.b32 %r1, {turns}; delay: sub.u32 %r1, %r1, 1; setp.ne.u32 %p2, %r1, 0; @%p2 bra delay;");
+    let mut loops: Vec<_> =
+        [1, 65, 193, 3000].map(|turns| format!("spin: {poll} {} @%p0 bra spin;", delay(turns))).into();
+    loops.push(format!("bra head; latch: nanosleep.u32 1; head: {poll} @%p0 bra latch;"));
+    loops.push(format!("spin: {poll} bar.warp.sync 0xfffffffe; @%p0 bra spin;"));
+    loops
+        .push("spin: atom.add.u32 %r0, [%out], 2; and.b32 %r0, %r0, 1; setp.eq.u32 %p0, %r0, 0; @%p0 bra spin;".into());
+    for wait in loops {
+        let body = format!("setp.eq.u32 %p1, %tid_x, 0; @%p1 bra set; {wait} set: red.or.b32 [%out], 1;");
+        assert_eq!(run(&body, &line(1, 32))[0] & 1, 1, "{wait}");
+    }
 }

@@ -129,7 +129,7 @@ fn set_predicate(d: &mut Decoder<'_, '_, '_>) -> Result<Operation> {
         }
     };
     let mut results = vec![(first, result(holds, 0))];
-    if second.0 != Register::SINK.0 {
+    if second != Register::SINK {
         // For a pair of floats, it compares the high halves. Otherwise it is the complement.
         results.push((second, if ty.packed { result(holds, ty.bits) } else { result(holds.map(|holds| !holds), 0) }));
     }

@@ -175,7 +175,7 @@ fn atomic(d: &mut Decoder<'_, '_, '_>) -> Result<Operation> {
             }
         },
     };
-    Ok(Operation::Atomic { access, destination, operands, update })
+    Ok(Operation::Atomic { access, destination, operands, update, is_read: false })
 }
 
 fn float_add(ty: Type, format: Format) -> Update {

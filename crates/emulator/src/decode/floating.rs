@@ -29,8 +29,8 @@ pub fn decode(d: &mut Decoder<'_, '_, '_>) -> Result<Operation> {
         "div" => (2, arithmetic(d, format, Arithmetic::Divide)?),
         "fma" | "mad" => (3, arithmetic(d, format, Arithmetic::FusedMultiplyAdd)?),
         "min" | "max" => extremum(d, format),
-        "abs" => (1, unary(format, f64::abs)),
-        "neg" => (1, unary(format, |x| -x)),
+        "abs" => (1, unary(format, |x| if x.is_nan() { x } else { x.abs() })),
+        "neg" => (1, unary(format, |x| if x.is_nan() { x } else { -x })),
         "copysign" => (2, lanewise(move |[a, b]| a & sign | b & (sign - 1))),
         "testp" => return test_class(d, ty, format),
         "rcp" | "sqrt" => {

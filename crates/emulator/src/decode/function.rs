@@ -112,6 +112,7 @@ fn body<'a>(statements: &[(Statement<'a>, u32)], context: &mut Context<'_, 'a>) 
     for instruction in &mut context.function.instructions {
         match &mut instruction.operation {
             Operation::Branch(target) => *target = first_instructions[*target],
+            Operation::Atomic { destination, is_read, .. } => *is_read = context.read.contains(destination),
             Operation::IndexedBranch(_, targets) => {
                 for target in targets {
                     *target = first_instructions[*target];

@@ -1,6 +1,6 @@
 //! Reads one instruction's modifiers and operands.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::lanewise::{lanewise, pairwise};
 use super::scope::{Binding, Scopes, Symbols, undeclared};
@@ -19,6 +19,8 @@ pub struct Context<'s, 'a> {
     pub function: Function,
     pub scopes: Scopes<'a>,
     pub symbols: &'s mut Symbols<'a>,
+    /// The registers that are sources of some instruction.
+    pub read: HashSet<Register>,
     architecture: u32,
     constants: HashMap<u64, u32>,
 }
@@ -31,6 +33,7 @@ impl<'s, 'a> Context<'s, 'a> {
             scopes: Scopes::new(),
             symbols,
             architecture,
+            read: HashSet::new(),
             constants: HashMap::new(),
         }
     }
@@ -205,7 +208,10 @@ impl<'d, 's, 'a> Decoder<'d, 's, 'a> {
         };
         if offset == 0 {
             match (self.context.scopes.find(name), special_register(name)) {
-                (Some(Binding::Register(..)), _) => return self.register(name, ty).map(Source::Register),
+                (Some(Binding::Register(register, _)), _) => {
+                    self.context.read.insert(register);
+                    return self.register(name, ty).map(Source::Register);
+                }
                 (None, Some(special)) => {
                     if name.contains("cluster") {
                         self.needs_architecture(90)?;

@@ -86,15 +86,12 @@ impl Step<'_, '_> {
         lanes: LaneMask,
     ) -> Outcome {
         let [first, second] = operands.map(|source| *self.read(source));
-        let (mut old, mut polled): (Row, _) = ([0; WARP_SIZE], false);
+        let mut old: Row = [0; WARP_SIZE];
         self.for_each_lane(access, 1, true, lanes, |lane, bytes, is_global| {
             old[lane] = from_bytes(bytes);
-            let changed = overwrite(bytes, update(old[lane], [first[lane], second[lane]], is_global));
-            polled |= !changed;
-            changed
+            overwrite(bytes, update(old[lane], [first[lane], second[lane]], is_global))
         })?;
         self.write(destination, lanes, &old);
-        self.machine.polls += u64::from(polled && destination.0 != Register::SINK.0);
         Ok(())
     }
 

@@ -88,7 +88,7 @@ fn release(functions: &[Function], warp: &mut Warp, reduced: u64) {
         if let Some((destination, _)) = barrier_at(functions, path).and_then(|barrier| barrier.reduction) {
             warp.registers.write(&path.frame, destination, path.lanes, &[reduced; WARP_SIZE]);
         }
-        path.resume();
+        path.resume(functions);
     }
 }
 

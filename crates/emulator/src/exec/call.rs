@@ -50,8 +50,7 @@ impl Step<'_, '_> {
             ));
         }
         self.path.frame = frame;
-        // Recursion is a loop too, and must not keep other warps from running.
-        self.path.looped = is_unsized;
+        self.path.looped = false;
         self.warp.make_room(functions, &self.path);
         self.copy_parameters((&caller, &call.arguments), (&frame, &callee.parameters));
         Ok(())
@@ -65,7 +64,7 @@ impl Step<'_, '_> {
             unreachable!("a caller is at its call")
         };
         self.copy_parameters((&callee, &functions[callee.function].results), (&caller, &call.results));
-        self.path.resume();
+        self.path.resume(functions);
     }
 
     fn copy_parameters(&mut self, (source, from): (&Frame, &[Parameter]), (destination, to): (&Frame, &[Parameter])) {

@@ -66,7 +66,7 @@ pub fn complete_all(functions: &[Function], warp: &mut Warp) -> Outcome {
             warp.registers.write(&path.frame, register, path.lanes, values);
         }
         complete &= !path.lanes;
-        path.resume();
+        path.resume(functions);
         warp.join(rest);
         warp.join(path);
     }

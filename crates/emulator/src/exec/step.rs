@@ -8,10 +8,10 @@ use crate::program::{
     Instruction, LaneMask, Lanewise, MAX_SOURCES, Operation, Register, Row, Source, WARP_SIZE, lanes_of,
 };
 
-/// The loop iterations in a warp's slice.
-const SLICE: u32 = 256;
-/// What an iteration counts for if it polls memory, since it is probably waiting for another warp.
-const POLLING_ITERATION: u32 = 64;
+/// A warp's slice ends after about this many instructions,
+const SLICE_INSTRUCTIONS: u64 = 2048;
+/// or when a loop has polled memory this often, since it is probably waiting for another thread.
+const SLICE_POLLS: u64 = 4;
 
 /// A cluster's shared memory.
 #[derive(Clone, Default, PartialEq, Eq)]
@@ -39,29 +39,27 @@ pub fn run_slice(
     shared: &mut SharedMemory,
     warp: &mut Warp,
 ) -> Outcome {
-    let (functions, mut iterations, mut polls) = (machine.functions, 0, machine.polls);
-    while iterations < SLICE
-        && let Some(path) = warp.take_next_path(functions)
-    {
+    let (functions, first_instruction, first_poll) = (machine.functions, machine.instructions, machine.polls);
+    let mut has_ended = false;
+    while !has_ended && let Some(path) = warp.take_next_path(functions) {
         let mut step = Step { machine, cluster_index, shared, warp, path, scratch: [0; WARP_SIZE] };
-        let mut polled = false;
-        while iterations < SLICE && step.run_to_next_choice()? {
-            if step.path.looped {
-                polled = std::mem::replace(&mut polls, step.machine.polls) != polls;
-                iterations += if polled { POLLING_ITERATION } else { 1 };
-            }
-            if step.warp.can_run() {
+        loop {
+            let can_go_on = step.run_to_next_choice()?;
+            has_ended = step.machine.instructions - first_instruction >= SLICE_INSTRUCTIONS
+                || step.path.looped && step.machine.polls - first_poll >= SLICE_POLLS;
+            if has_ended || !can_go_on || step.warp.can_run() {
                 break;
             }
         }
-        let mut path = step.path;
-        if polled && iterations >= SLICE && path.can_run() {
-            path.state = State::Yielded;
-        }
+        let (lanes, path) = (step.path.lanes, step.path);
+        let has_yielded = has_ended && machine.polls != first_poll;
         let others_may_go_on = path.lanes == 0 || !path.can_run();
         warp.join(path);
         if others_may_go_on {
             collective::complete_all(functions, warp)?;
+        }
+        if has_yielded {
+            warp.yield_lanes(lanes);
         }
     }
     Ok(())
@@ -82,13 +80,12 @@ impl<'a> Step<'_, 'a> {
     fn run_to_next_choice(&mut self) -> Outcome<bool> {
         let functions = self.machine.functions;
         let mut instruction: &'a Instruction = self.path.instruction(functions);
-        self.path.looped = false;
         loop {
             self.machine.instructions += 1;
             let guard =
                 instruction.guard.map(|guard| self.warp.registers.true_lanes(functions, &self.path.frame, guard));
             match self.path.lanes & guard.unwrap_or(LaneMask::MAX) {
-                0 => self.path.frame.instruction += 1,
+                0 => self.path.resume(functions),
                 lanes => self.execute(instruction, lanes).map_err(|fault| fault.at_line(instruction.line))?,
             }
             if self.path.lanes == 0 || !self.path.can_run() {
@@ -108,14 +105,15 @@ impl<'a> Step<'_, 'a> {
             Operation::ActiveMask(register) => self.write(*register, lanes, &[lanes.into(); WARP_SIZE]),
             Operation::Load(access, destinations) => self.load(access, destinations, lanes)?,
             Operation::Store(access, sources) => self.store(access, sources, lanes)?,
-            Operation::Atomic { access, destination, operands, update } => {
+            Operation::Atomic { access, destination, operands, update, is_read } => {
+                self.machine.polls += u64::from(*is_read);
                 self.atomic(access, *destination, *operands, update, lanes)?;
             }
             Operation::System(call) => self.system_call(*call, lanes)?,
             Operation::Nothing => {}
             _ => return self.transfer_control(instruction, lanes),
         }
-        self.path.frame.instruction += 1;
+        self.path.resume(self.machine.functions);
         Ok(())
     }
 
@@ -137,18 +135,18 @@ impl<'a> Step<'_, 'a> {
     fn transfer_control(&mut self, instruction: &Instruction, lanes: LaneMask) -> Outcome {
         if lanes != self.path.lanes {
             let mut skipping = self.path.split_off(!lanes & self.path.lanes);
-            skipping.resume();
+            skipping.resume(self.machine.functions);
             self.warp.join(skipping);
         }
         match &instruction.operation {
-            Operation::Branch(target) => self.branch(instruction, *target),
+            Operation::Branch(target) => self.path.go_to(self.machine.functions, *target),
             Operation::IndexedBranch(index, targets) => {
                 let index = self.keep_lanes_that_agree(*index, u32::MAX.into());
                 let message = format_args!("the index {index} is past the {} branch targets", targets.len());
                 let target = targets
                     .get(index as usize)
                     .ok_or_else(|| Fault::new(self.path.lanes, ErrorKind::InvalidTarget, message))?;
-                self.branch(instruction, *target);
+                self.path.go_to(self.machine.functions, *target);
             }
             Operation::Call(call) => self.call(call)?,
             Operation::Return if !self.path.callers.is_empty() => self.return_to_caller(),
@@ -160,11 +158,6 @@ impl<'a> Step<'_, 'a> {
             _ => self.path.state = State::WaitingForLanes,
         }
         Ok(())
-    }
-
-    fn branch(&mut self, from: &Instruction, target: usize) {
-        self.path.frame.instruction = target;
-        self.path.looped = self.path.instruction(self.machine.functions).position.rank <= from.position.rank;
     }
 
     /// The `bits` of the first lane's value. Lanes that have another are left to run this instruction later.

@@ -36,7 +36,7 @@ pub struct Path {
     pub lanes: LaneMask,
     pub frame: Frame,
     pub callers: Vec<Frame>,
-    /// Whether it has just branched back to the head of a loop.
+    /// Whether it has just come back to the head of a loop.
     pub looped: bool,
     pub state: State,
 }
@@ -56,11 +56,18 @@ impl Path {
         Self { lanes, ..self.clone() }
     }
 
-    /// Goes on to the next instruction.
-    pub fn resume(&mut self) {
-        self.frame.instruction += 1;
-        self.looped = false;
+    #[inline]
+    pub fn go_to(&mut self, functions: &[Function], target: usize) {
+        let instructions = &functions[self.frame.function].instructions;
+        self.looped = instructions[target].position.rank <= instructions[self.frame.instruction].position.rank;
+        self.frame.instruction = target;
         self.state = State::Ready;
+    }
+
+    /// Goes on to the next instruction.
+    #[inline]
+    pub fn resume(&mut self, functions: &[Function]) {
+        self.go_to(functions, self.frame.instruction + 1);
     }
 
     /// Compared in turn, these say which of two paths is behind.
@@ -182,8 +189,18 @@ impl Warp {
             Some(other) => {
                 other.lanes |= path.lanes;
                 other.looped |= path.looped;
+                if path.state == State::Yielded {
+                    other.state = State::Yielded;
+                }
             }
             None => self.paths.push(path),
+        }
+    }
+
+    /// Lets the other paths go before those that have any of `lanes`.
+    pub fn yield_lanes(&mut self, lanes: LaneMask) {
+        for path in self.paths.iter_mut().filter(|path| path.can_run() && path.lanes & lanes != 0) {
+            path.state = State::Yielded;
         }
     }
 
