@@ -195,7 +195,8 @@ PERMUTE(permute31, cuda::fast_mod_div<int>, int)  // CCCL's quickest form; n bel
 
 // Lays out a permute twin's last parameter, so that a host in another language need not know how.
 #define LAYOUT_OF(name, Extent, Index)                                                  \
-  KERNEL void name##_layout(const u64* extent, const u64* stride, Layout<Extent, Index>* out) { \
+  KERNEL void name##_layout(const u64* extent, const u64* stride, Layout<Extent, Index>* out, u32* bytes) { \
+    *bytes = sizeof(*out);                                                              \
     *out = {{Extent(Index(extent[0])), Extent(Index(extent[1])), Extent(Index(extent[2])),      \
              Extent(Index(extent[3]))},                                                 \
             {Index(stride[0]), Index(stride[1]), Index(stride[2]), Index(stride[3]), Index(stride[4])}}; \

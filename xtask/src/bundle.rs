@@ -1,62 +1,65 @@
 //! A folder that checks and times everything on a machine with only an NVIDIA driver.
 
+use std::fs;
+use std::path::{Path, PathBuf};
+
 use anyhow::{Result, ensure};
+use regex::{Captures, Regex};
 use xshell::cmd;
 
-use crate::{kernels, root, shell, target_dir};
+use crate::{kernels, shell};
 
 const MOST_BYTES: u64 = 60_000_000;
 
 const RUN: &str = r#"#!/bin/sh
-# Checks and times threadgrid on this machine's GPU, then checks it again under compute-sanitizer if there is one.
-cd "$(dirname "$0")" || exit
-echo "commit $(cat commit)"
-nvidia-smi --query-gpu=name,driver_version --format=csv,noheader
-./runner bundle . || exit
-if command -v compute-sanitizer >/dev/null; then
-    for tool in memcheck racecheck synccheck; do
-        echo "compute-sanitizer --tool $tool"
-        timeout 120 compute-sanitizer --tool "$tool" --error-exitcode 1 ./runner bundle . --quick >"$tool.log" || status=1
-        tail -n 2 "$tool.log"
-    done
-fi
-exit "${status:-0}"
+# Checks and times threadgrid on this machine's GPU. The results go to the file named, or to results.txt here.
+bundle=$(dirname "$0")
+exec "$bundle/runner" bundle "$bundle" "${1:-$bundle/results.txt}"
 "#;
 
-/// Makes `target/gpu-bundle`.
-pub fn make() -> Result<()> {
-    let sh = shell()?;
-    sh.remove_path(target_dir("gpu-bundle")?)?;
-    let dir = target_dir("gpu-bundle")?;
-    for arch in ["sm_75", "sm_90"] {
-        sh.copy_file(kernels::examples(arch)?, &dir)?;
-        for (profile, debug) in [("release", false), ("debug", true)] {
-            kernels::package(kernels::CONFORMANCE, arch)?
-                .debug(debug)
-                .build(dir.join(format!("conformance-{arch}-{profile}.ptx")))?;
-        }
-    }
-    // Machine code, since a driver older than this nvcc cannot read its PTX.
-    let generations =
-        [75, 80, 90, 100, 120].map(|version| format!("-gencode=arch=compute_{version},code=sm_{version}"));
-    kernels::twins(
-        &generations.iter().map(String::as_str).chain(["-fatbin"]).collect::<Vec<_>>(),
-        &dir.join("twins.fatbin"),
-    )?;
+/// A driver compiles every entry of a module when it loads it, and takes seconds over each that can format text.
+fn keep_entries(ptx: &str, wanted: impl Fn(&str) -> bool) -> Result<String> {
+    let entry = Regex::new(r"(?s)\.visible \.entry (\w+)\(.*?\n\}")?;
+    Ok(entry
+        .replace_all(ptx, |entry: &Captures<'_>| if wanted(&entry[1]) { entry[0].into() } else { String::new() })
+        .into())
+}
 
-    cmd!(sh, "cargo build --quiet --release --package runner").run()?;
-    sh.copy_file(root().join("target/release/runner"), &dir)?;
+fn add_modules(dir: &Path, arch: &str) -> Result<()> {
+    let path = |name: &str| dir.join(format!("{name}-{arch}.ptx"));
+    kernels::package(kernels::EXAMPLES, arch)?.build(path("examples"))?;
+    kernels::package(kernels::DIFFERENTIAL, arch)?.build(path("differential"))?;
+    let builder = kernels::package(kernels::CONFORMANCE, arch)?;
+    let release = fs::read_to_string(builder.build(path("conformance"))?)?;
+    let debug = fs::read_to_string(builder.debug(true).build(path("debug"))?)?;
+    fs::write(path("conformance"), keep_entries(&release, |name| name != "printing")?)?;
+    fs::write(path("printing"), keep_entries(&release, |name| name == "printing")?)?;
+    fs::write(path("failing"), keep_entries(&release, |name| name == "unguarded")?)?;
+    fs::write(path("panic"), keep_entries(&debug, |name| name == "unguarded")?)?;
+    Ok(fs::write(path("debug"), keep_entries(&debug, |name| conformance::DEBUG_SAMPLE.contains(&name))?)?)
+}
+
+/// Fills `dir` afresh, and gives the script that runs it.
+pub fn make(dir: &Path) -> Result<PathBuf> {
+    let sh = shell()?;
+    sh.remove_path(dir)?;
+    add_modules(dir, "sm_75")?;
+    add_modules(dir, "sm_90")?;
+    // Machine code, since a driver older than this nvcc cannot read its PTX. The PTX serves newer GPUs and the emulator.
+    let machine_code =
+        [75, 80, 90, 100, 120].map(|version| format!("-gencode=arch=compute_{version},code=sm_{version}"));
+    let ptx = [75, 90].map(|version| format!("-gencode=arch=compute_{version},code=compute_{version}"));
+    let flags: Vec<_> =
+        machine_code.iter().chain(&ptx).map(String::as_str).chain(["-fatbin", "--no-compress"]).collect();
+    kernels::twins(kernels::EXAMPLES, &flags, &dir.join("twins.fatbin"))?;
+
+    sh.copy_file(kernels::runner()?, dir)?;
     sh.write_file(dir.join("commit"), cmd!(sh, "git describe --always --dirty").read()?)?;
     let run = dir.join("run");
     sh.write_file(&run, RUN)?;
     cmd!(sh, "chmod +x {run}").quiet().run()?;
 
-    let bytes = sh.read_dir(&dir)?.iter().map(|file| Ok(file.metadata()?.len())).sum::<Result<u64>>()?;
+    let bytes = sh.read_dir(dir)?.iter().map(|file| Ok(file.metadata()?.len())).sum::<Result<u64>>()?;
     ensure!(bytes < MOST_BYTES, "the bundle has grown to {bytes} bytes");
-    println!(
-        "The bundle takes {} MB. Copy its folder to a machine with an NVIDIA GPU, and run {}",
-        bytes.div_ceil(1_000_000),
-        run.display()
-    );
-    Ok(())
+    Ok(run)
 }

@@ -7,12 +7,16 @@ use threadgrid::Target;
 use threadgrid::build::Builder;
 use xshell::cmd;
 
-use crate::{root, target_dir, tools};
+use crate::{root, shell, target_dir, tools};
 
 /// The examples' crate.
 pub const EXAMPLES: &str = "examples/kernels";
 /// The crate that uses every primitive.
 pub const CONFORMANCE: &str = "tests/conformance";
+/// Kernels as a user first writes them.
+pub const WORKLOADS: &str = "benches/workloads";
+/// The crate that uses every operation on numbers.
+pub const DIFFERENTIAL: &str = "tests/differential";
 
 /// A builder that shares its `core` with the project's other builds.
 pub fn builder(crate_dir: &Path, arch: &str) -> Result<Builder> {
@@ -20,15 +24,18 @@ pub fn builder(crate_dir: &Path, arch: &str) -> Result<Builder> {
     Ok(Builder::new(root().join(crate_dir)).arch(arch).target_dir(target_dir("gpu")?))
 }
 
-/// The features of [`EXAMPLES`] or [`CONFORMANCE`] that `arch` supports.
+/// The features of one of the project's crates that `arch` supports.
 #[must_use]
 pub fn features(package: &str, arch: &str) -> Vec<&'static str> {
     let version = arch.strip_prefix("sm_").and_then(|version| version.trim_end_matches('a').parse::<u32>().ok());
-    let all = [("cluster", version >= Some(90)), ("nvidia", version.is_some() && package == CONFORMANCE)];
+    let all = [
+        ("cluster", version >= Some(90) && [EXAMPLES, CONFORMANCE].contains(&package)),
+        ("nvidia", version.is_some() && package == CONFORMANCE),
+    ];
     all.into_iter().filter_map(|(feature, supported)| supported.then_some(feature)).collect()
 }
 
-/// A builder for all that `arch` supports of [`EXAMPLES`] or [`CONFORMANCE`].
+/// A builder for all that `arch` supports of one of the project's crates.
 pub fn package(package: &str, arch: &str) -> Result<Builder> {
     Ok(features(package, arch).into_iter().fold(builder(package.as_ref(), arch)?, Builder::feature))
 }
@@ -39,8 +46,18 @@ pub fn examples(arch: &str) -> Result<PathBuf> {
     Ok(package(EXAMPLES, arch)?.build(target_dir("kernels")?.join(arch).with_extension(extension))?)
 }
 
-/// Compiles the twins to `output`, in the form that `flags` ask for.
-pub fn twins(flags: &[&str], output: &Path) -> Result<()> {
+/// Compiles the twins of [`EXAMPLES`] or [`WORKLOADS`] to `output`, in the form that `flags` ask for.
+pub fn twins(package: &str, flags: &[&str], output: &Path) -> Result<()> {
     let sh = tools::cuda()?;
-    Ok(cmd!(sh, "nvcc -std=c++17 -DNDEBUG {flags...} benches/twins.cu -o {output}").quiet().run()?)
+    // Like Rust, the workloads' twins fuse only where they say so.
+    let source =
+        if package == WORKLOADS { ["-fmad=false", "benches/workloads.cu"] } else { ["-DNDEBUG", "benches/twins.cu"] };
+    Ok(cmd!(sh, "nvcc -std=c++17 {flags...} {source...} -o {output}").quiet().run()?)
+}
+
+/// Builds the program that checks and times kernels.
+pub fn runner() -> Result<PathBuf> {
+    let sh = shell()?;
+    cmd!(sh, "cargo build --quiet --release --package runner").quiet().run()?;
+    Ok(root().join("target/release/runner"))
 }

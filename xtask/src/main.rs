@@ -1,16 +1,27 @@
 //! The project's commands.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use clap::{Parser, ValueEnum};
 use xshell::cmd;
-use xtask::{bench, bundle, check, kernels, shell};
+use xtask::{bench, bundle, check, kernels, shell, target_dir};
 
 /// The project's commands. Each installs what it needs, and says so.
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Command {
-    /// Build the PTX, run the examples on a GPU or the simulator, and show a race being caught.
+    /// Run the examples in the simulator, and their PTX on a GPU or the emulator. Show a race being caught.
     Demo,
+    /// Run the examples' PTX on the emulator, and fail if a result differs from its reference.
+    Emulate {
+        /// Take the examples from this file, instead of building them for `sm_75` and `sm_90`.
+        #[arg(long, value_name = "FILE")]
+        ptx: Option<PathBuf>,
+        /// Chooses the inputs and the order of the warps.
+        #[arg(long, default_value_t = 0)]
+        seed: u64,
+    },
     /// Run every check that CI runs.
     Test,
     /// Write the example kernels to target/kernels.
@@ -29,7 +40,7 @@ enum Command {
 enum Benchmark {
     /// Machine instructions and registers, beside CUDA C++. Draws docs/instructions.svg.
     Sass,
-    /// The simulator, beside Oclgrind and `PoCL`.
+    /// The simulator and the emulator, beside Oclgrind and `PoCL`.
     Sim,
     /// Cold and warm kernel builds from an outside crate.
     Build,
@@ -41,13 +52,28 @@ fn main() -> Result<()> {
             let (sh, mut dir) = (shell()?, kernels::examples("sm_75")?);
             println!("Built {} and {}.", dir.display(), kernels::examples("sm_90")?.display());
             dir.pop();
-            Ok(cmd!(sh, "cargo run --quiet --release --package runner -- demo {dir}").quiet().run()?)
+            Ok(sh.cmd(kernels::runner()?).arg("demo").arg(dir).quiet().run()?)
+        }
+        Command::Emulate { ptx, seed } => {
+            let files = match ptx {
+                Some(file) => vec![std::path::absolute(file)?],
+                None => vec![kernels::examples("sm_75")?, kernels::examples("sm_90")?],
+            };
+            let (sh, runner, seed) = (shell()?, kernels::runner()?, seed.to_string());
+            files.iter().try_for_each(|file| {
+                println!("{}", file.display());
+                Ok(cmd!(sh, "{runner} check examples --seed {seed} {file}").quiet().run()?)
+            })
         }
         Command::Test => check::all(),
         Command::Build { arch } => kernels::examples(&arch).map(|path| println!("{}", path.display())),
         Command::Bench { what: Benchmark::Sass } => bench::sass::run(),
         Command::Bench { what: Benchmark::Sim } => bench::simulator::run(),
         Command::Bench { what: Benchmark::Build } => bench::build::run(),
-        Command::GpuBundle => bundle::make(),
+        Command::GpuBundle => {
+            let run = bundle::make(&target_dir("gpu-bundle")?)?;
+            println!("Copy the bundle's folder to a machine with an NVIDIA GPU, and run {}", run.display());
+            Ok(())
+        }
     }
 }

@@ -33,7 +33,7 @@ pub fn assemble(ptx: &Path, arch: &str) -> Result<Listing> {
 pub fn examples_and_twins(dir: &Path) -> Result<(Listing, Listing)> {
     let (ours, twins) =
         (kernels::package(kernels::EXAMPLES, "sm_90")?.build(dir.join("examples.ptx"))?, dir.join("twins.cubin"));
-    kernels::twins(&["-arch=sm_90", "-cubin"], &twins)?;
+    kernels::twins(kernels::EXAMPLES, &["-arch=sm_90", "-cubin"], &twins)?;
     Ok((assemble(&ours, "sm_90")?, read(&twins)?))
 }
 

@@ -3,7 +3,6 @@
 mod support;
 
 use support::{has, lacks, scratch};
-use xshell::cmd;
 use xtask::{kernels, sass};
 
 #[test]
@@ -43,15 +42,4 @@ fn the_examples_cost_what_their_twins_do() {
 fn the_examples_have_no_call_local_memory_or_generic_access() {
     let ptx = support::compile_package("spaces", kernels::EXAMPLES, "sm_90");
     lacks(&ptx, &[r"\bcall\b", r"\.func", r"\.local", r"\s(ld|st)\.(v\d\.)?[busf]\d"]);
-}
-
-#[test]
-fn the_runners_arguments_fit_every_entry() {
-    let (sh, dir) = (xtask::shell().unwrap(), scratch("signatures"));
-    let (ours, twins) = (
-        kernels::package(kernels::EXAMPLES, "sm_90").unwrap().build(dir.join("ours.ptx")).unwrap(),
-        dir.join("twins.ptx"),
-    );
-    kernels::twins(&["-arch=sm_90", "-ptx"], &twins).unwrap();
-    cmd!(sh, "cargo run --quiet --release --package runner -- signatures {ours} {twins}").run().unwrap();
 }

@@ -1,6 +1,9 @@
-//! Times one workload on the simulator, in the way that `benches/opencl/bench.c` times its peers.
+//! Times one workload on the simulator or the emulator, in the way that `benches/opencl/bench.c` times its peers.
 #![allow(clippy::cast_precision_loss, reason = "timings need no more precision")]
 
+mod emulated;
+
+use std::path::PathBuf;
 use std::sync::atomic::Ordering::{AcqRel, Relaxed};
 use std::time::{Duration, Instant};
 
@@ -39,6 +42,9 @@ struct Options {
     threads: usize,
     #[arg(long)]
     unchecked: bool,
+    /// Run the kernel from this file on the emulator instead.
+    #[arg(long)]
+    ptx: Option<PathBuf>,
     /// Zero means all.
     #[arg(long, default_value_t = 0)]
     cores: usize,
@@ -47,12 +53,16 @@ struct Options {
 impl Options {
     fn time(&self, launch: sim::Launch, kernel: impl Fn() + Sync + Copy) -> Result<f64> {
         let launch = if self.unchecked { launch.unchecked() } else { launch }.cores(self.cores);
-        launch.run(kernel)?;
+        self.time_launches(|| Ok(launch.run(kernel)?))
+    }
+
+    fn time_launches(&self, mut launch: impl FnMut() -> Result<()>) -> Result<f64> {
+        launch()?;
         let mut samples = [0.0; SAMPLES];
         for sample in &mut samples {
             let (start, mut launches) = (Instant::now(), 0);
             while launches == 0 || start.elapsed() < SAMPLE_TIME {
-                launch.run(kernel)?;
+                launch()?;
                 launches += 1;
             }
             *sample = start.elapsed().as_secs_f64() * 1e9 / (launches * self.threads) as f64;
@@ -65,7 +75,7 @@ impl Options {
 fn main() -> Result<()> {
     let options = Options::parse();
     ensure!(options.threads.is_multiple_of(256), "the threads must be a multiple of 256");
-    let nanoseconds = run(&options)?;
+    let nanoseconds = options.ptx.as_ref().map_or_else(|| run(&options), |ptx| emulated::run(&options, ptx))?;
     let status = std::fs::read_to_string("/proc/self/status")?;
     let peak =
         status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next()).context("no VmHWM")?;
@@ -73,10 +83,13 @@ fn main() -> Result<()> {
     Ok(())
 }
 
+fn floats(len: usize) -> Vec<f32> {
+    (0..len).map(|i| 0.5 + (i % 97) as f32 / 97.0).collect()
+}
+
 fn run(options: &Options) -> Result<f64> {
     let (n, blocks) = (options.threads, (options.threads / 256) as u32);
     let line = sim::launch(blocks, 256);
-    let floats = |len: usize| -> Vec<f32> { (0..len).map(|i| 0.5 + (i % 97) as f32 / 97.0).collect() };
     // Untouched zeroes take no memory, but input would hide the simulator's own.
     let reads_input =
         !matches!(options.workload, Workload::RelaxedCounter | Workload::AcqRelCounter | Workload::LastBlock);

@@ -1,13 +1,12 @@
-//! Compares a GPU with the simulator, bit for bit, on every primitive.
-
-use std::path::Path;
+//! Compares emitted code with the simulator, bit for bit, on every primitive.
 
 use anyhow::{Context, Result, ensure};
 use conformance::{SHARED_BYTES, SLOTS, cluster, memory, nvidia, place, together};
 use threadgrid::{Dim3, Target};
 
-use crate::gpu::Gpu;
-use crate::job::{self, Argument, Job, Shape, entry, value};
+use crate::job::{Job, OUT, Shape, entry, value};
+use crate::module::{FORMATTING_STACK_BYTES, Module, Prepared};
+use crate::value::Tolerance;
 
 const BLOCKS: [Dim3; 6] = [
     Dim3::new(1, 1, 1),
@@ -18,8 +17,14 @@ const BLOCKS: [Dim3; 6] = [
     Dim3::new(8, 8, 2),
 ];
 
-/// Calls `visit` for each kernel in each awkward shape, with the simulator's log as the reference.
-pub fn each_job(clusters: bool, target: Target, mut visit: impl FnMut(&Job<'_, u8, u64>) -> Result<()>) -> Result<()> {
+/// Comes before the name of each kernel, so that a fault or a hang can be traced to it.
+pub const STARTING: &str = "Comparing ";
+
+/// Code that formats text needs more registers than a larger block can have.
+const LARGEST_DEBUG_BLOCK: usize = 256;
+
+/// Calls `visit` for each kernel in each awkward shape.
+fn each_job(clusters: bool, target: Target, mut visit: impl FnMut(&Job<'_, u64>) -> Result<()>) -> Result<()> {
     let plain = [
         place::KERNELS,
         together::KERNELS,
@@ -38,45 +43,56 @@ pub fn each_job(clusters: bool, target: Target, mut visit: impl FnMut(&Job<'_, u
             let job = Job {
                 shape,
                 inputs: &[],
-                output: &vec![0; len],
-                entry: entry(name, [Argument::Output, value(len)]),
-                kernel: &kernel,
+                outputs: &[&vec![0; len]],
+                entry: entry(name, [OUT, value(len)]),
+                kernel: Some(&kernel),
                 twins: vec![],
                 reference: &Vec::new,
-                tolerance: 0.0,
+                tolerance: Tolerance::Exact,
             };
-            let context = || format!("with grid {grid} and block {block}");
-            let log = job.simulate(target).with_context(context)?;
-            visit(&Job { reference: &|| log.clone(), ..job }).with_context(context)?;
+            visit(&job).with_context(|| format!("with grid {grid} and block {block}"))?;
         }
     }
     Ok(())
 }
 
-pub fn compare(gpu: &Gpu, dir: &Path, profiles: &[&str]) -> Result<()> {
-    println!("Conformance on {}. Each line about slots is printed by the simulator, then by the GPU.", gpu.description);
-    let (mut launches, mut failures) = (0, 0);
-    for &profile in profiles {
-        let module = gpu.load(&dir.join(format!("conformance-{}-{profile}.ptx", gpu.arch())))?;
-        each_job(gpu.has_clusters, Target::Nvidia, |job| {
-            // Code that formats text needs more registers than a large block can have.
-            if (profile == "debug" || job.entry.name == "printing") && job.shape.block.size() > 256 {
-                return Ok(());
-            }
-            launches += 1;
-            if let Some(difference) =
-                job::difference(&module.prepare(job, &job.entry)?.output()?, &(job.reference)(), 0.0)
-            {
-                failures += 1;
-                println!(
-                    "{} ({profile}), grid {}, block {}: {difference}",
-                    job.entry.name, job.shape.grid, job.shape.block
-                );
-            }
-            Ok(())
-        })?;
+/// Runs every launch under the checker.
+pub fn simulate(target: Target) -> Result<()> {
+    each_job(target == Target::Nvidia, target, |job| job.simulate(target).map(drop))
+}
+
+/// Compares every kernel, or those of a `sample`, starting `after` one.
+pub fn compare(module: &dyn Module, debug: bool, after: Option<&str>, sample: Option<&[&str]>) -> Result<()> {
+    if debug {
+        module.set_stack_bytes(FORMATTING_STACK_BYTES)?;
     }
-    println!("{failures} of {launches} launches differ from the simulator.\n");
-    ensure!(failures == 0, "the GPU does not conform");
+    let (mut launches, mut failures, mut last) = (0, 0, "");
+    let mut has_started = after.is_none();
+    each_job(module.has_clusters(), Target::Nvidia, |job| {
+        let Shape { grid, block, .. } = job.shape;
+        has_started |= after == Some(job.entry.name);
+        let is_wanted =
+            has_started && after != Some(job.entry.name) && sample.is_none_or(|names| names.contains(&job.entry.name));
+        if !is_wanted || debug && block.size() > LARGEST_DEBUG_BLOCK {
+            return Ok(());
+        }
+        launches += 1;
+        if std::mem::replace(&mut last, job.entry.name) != job.entry.name {
+            println!("{STARTING}{last}");
+        }
+        let difference = match Prepared::new(module, job, &job.entry)?.run() {
+            Ok(log) => job.tolerance.difference(&log, &job.simulate(Target::Nvidia)?),
+            // After a fault, a GPU runs nothing more.
+            Err(fault) if module.synchronize().is_err() => return Err(fault),
+            Err(error) => Some(format!("{error:#}")),
+        };
+        if let Some(difference) = difference {
+            failures += 1;
+            println!("{last}, grid {grid}, block {block}: {difference}");
+        }
+        Ok(())
+    })?;
+    println!("{failures} of {launches} launches differ from the simulator.");
+    ensure!(failures == 0, "the emitted code does not conform");
     Ok(())
 }

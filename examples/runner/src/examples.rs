@@ -5,22 +5,10 @@ use example_kernels::{cluster, elementwise, histogram, images, matmul, permute, 
 use threadgrid::index::{self, IndexMap, Layout, Order, Pitched};
 use threadgrid::{Global, Input, Target};
 
-use crate::job::Argument::{Input as In, Output as Out, TwinLayout};
-use crate::job::{Job, Shape, Visitor, entry, value};
-
-#[derive(Clone, Copy)]
-pub enum Size {
-    /// Awkward, to check.
-    Small,
-    /// Several times a GPU's L2 cache, to time.
-    Large,
-}
-
-impl Size {
-    fn pick<T>(self, small: T, large: T) -> T {
-        if matches!(self, Self::Small) { small } else { large }
-    }
-}
+use crate::job::Argument::{Input as In, TwinLayout};
+use crate::job::{Job, OUT, Shape, Visitor, bytes, entry, value};
+use crate::samples::{Size, floats, random};
+use crate::value::Tolerance::{Exact, Relative};
 
 pub fn visit(size: Size, target: Target, visitor: &mut impl Visitor) -> Result<()> {
     let len = size.pick(100_003, 1 << 26);
@@ -34,47 +22,37 @@ pub fn visit(size: Size, target: Target, visitor: &mut impl Visitor) -> Result<(
     permutes(size.pick([5, 7, 3, 11, 13], [37, 41, 43, 47, 45]), visitor)
 }
 
-fn random<T>(len: usize, mut draw: impl FnMut(&mut fastrand::Rng) -> T) -> Vec<T> {
-    let mut rng = fastrand::Rng::new();
-    (0..len).map(|_| draw(&mut rng)).collect()
-}
-
-/// Positive, so that sums have a small relative error.
-fn floats(len: usize) -> Vec<f32> {
-    random(len, |rng| 0.5 + rng.f32())
-}
-
 fn elementwise(n: usize, visitor: &mut impl Visitor) -> Result<()> {
     let (a, x, y) = (2.5_f32, floats(n), floats(n));
-    visitor.visit::<u8, _>(&Job {
+    visitor.visit(&Job {
         shape: Shape::new((n.div_ceil(256 * 15) as u32, 5, 3), (16, 4, 4)),
         inputs: &[],
-        output: &vec![u64::MAX; n],
-        entry: entry("flat_index", [Out, value(n)]),
-        kernel: &elementwise::flat_index,
-        twins: vec![entry("flat_index", [Out, value(n)])],
+        outputs: &[&vec![u64::MAX; n]],
+        entry: entry("flat_index", [OUT, value(n)]),
+        kernel: Some(&elementwise::flat_index),
+        twins: vec![entry("flat_index", [OUT, value(n)])],
         reference: &|| (0..n as u64).collect(),
-        tolerance: 0.0,
+        tolerance: Exact,
     })?;
     visitor.visit(&Job {
         shape: Shape::line(n),
-        inputs: &[&x],
-        output: &y,
-        entry: entry("saxpy", [value(a), In(0), value(n), Out]),
-        kernel: &|y| elementwise::saxpy(a, &x, y),
-        twins: vec![entry("saxpy", [value(a), In(0), Out, value(n)])],
+        inputs: &[bytes(&x)],
+        outputs: &[&y],
+        entry: entry("saxpy", [value(a), In(0), value(n), OUT]),
+        kernel: Some(&|y| elementwise::saxpy(a, &x, y)),
+        twins: vec![entry("saxpy", [value(a), In(0), OUT, value(n)])],
         reference: &|| x.iter().zip(&y).map(|(x, y)| a.mul_add(*x, *y)).collect(),
-        tolerance: 0.0,
+        tolerance: Exact,
     })?;
-    visitor.visit::<u8, _>(&Job {
+    visitor.visit(&Job {
         shape: Shape::line(n / 11),
         inputs: &[],
-        output: &x,
-        entry: entry("scale_grid_stride", [value(-1_f32), Out, value(n)]),
-        kernel: &|x| elementwise::scale_grid_stride(-1.0, x),
-        twins: vec![entry("scale_grid_stride", [value(-1_f32), Out, value(n)])],
+        outputs: &[&x],
+        entry: entry("scale_grid_stride", [value(-1_f32), OUT, value(n)]),
+        kernel: Some(&|x| elementwise::scale_grid_stride(-1.0, x)),
+        twins: vec![entry("scale_grid_stride", [value(-1_f32), OUT, value(n)])],
         reference: &|| x.iter().map(|x| -x).collect(),
-        tolerance: 0.0,
+        tolerance: Exact,
     })
 }
 
@@ -91,23 +69,23 @@ fn images((width, height): (u32, u32), visitor: &mut impl Visitor) -> Result<()>
     let interior = |i: usize| (1..w - 1).contains(&(i % w)) && (1..h - 1).contains(&(i / w));
     visitor.visit(&Job {
         shape: Shape::new((width.div_ceil(32), height.div_ceil(8)), (32, 8)),
-        inputs: &[&pixels],
-        output: &blank,
-        entry: entry("stencil", [In(0), value(wide), Out]),
-        kernel: &|out| images::stencil(image, rows(out, wide)),
-        twins: vec![entry("stencil", [In(0), Out, value(width), value(height)])],
+        inputs: &[bytes(&pixels)],
+        outputs: &[&blank],
+        entry: entry("stencil", [In(0), value(wide), OUT]),
+        kernel: Some(&|out| images::stencil(image, rows(out, wide))),
+        twins: vec![entry("stencil", [In(0), OUT, value(width), value(height)])],
         reference: &|| (0..w * h).map(|i| if interior(i) { mean(i) } else { blank[i] }).collect(),
-        tolerance: 0.0,
+        tolerance: Exact,
     })?;
     visitor.visit(&Job {
         shape: Shape::new((width.div_ceil(32), height.div_ceil(32)), (32, 8)),
-        inputs: &[&pixels],
-        output: &blank,
-        entry: entry("transpose", [In(0), value(wide), Out, value(tall)]),
-        kernel: &|out| images::transpose(image, rows(out, tall)),
-        twins: vec![entry("transpose", [In(0), Out, value(width), value(height)])],
+        inputs: &[bytes(&pixels)],
+        outputs: &[&blank],
+        entry: entry("transpose", [In(0), value(wide), OUT, value(tall)]),
+        kernel: Some(&|out| images::transpose(image, rows(out, tall))),
+        twins: vec![entry("transpose", [In(0), OUT, value(width), value(height)])],
         reference: &|| (0..w * h).map(|i| pixels[i % h * w + i / h]).collect(),
-        tolerance: 0.0,
+        tolerance: Exact,
     })
 }
 
@@ -123,15 +101,15 @@ fn sums(n: usize, target: Target, visitor: &mut impl Visitor) -> Result<()> {
     ] {
         visitor.visit(&Job {
             shape,
-            inputs: &[&input],
-            output: &vec![-1.0; n.div_ceil(group)],
-            entry: entry(name, [In(0), value(n), Out, value(n.div_ceil(group))]),
-            kernel: &|out| kernel(&input, out),
-            twins: vec![entry(name, [In(0), Out, value(n)])],
+            inputs: &[bytes(&input)],
+            outputs: &[&vec![-1.0; n.div_ceil(group)]],
+            entry: entry(name, [In(0), value(n), OUT, value(n.div_ceil(group))]),
+            kernel: Some(&|out| kernel(&input, out)),
+            twins: vec![entry(name, [In(0), OUT, value(n)])],
             reference: &|| {
                 input.chunks(group).map(|chunk| chunk.iter().map(|&x| f64::from(x)).sum::<f64>() as f32).collect()
             },
-            tolerance: 1e-5,
+            tolerance: Relative(1e-5),
         })?;
     }
 
@@ -146,13 +124,13 @@ fn sums(n: usize, target: Target, visitor: &mut impl Visitor) -> Result<()> {
     };
     visitor.visit(&Job {
         shape: Shape::line(n),
-        inputs: &[&input],
-        output: &vec![0; n],
-        entry: entry("block_scan", [In(0), value(n), Out]),
-        kernel: &|out| sums::block_scan(&input, out),
-        twins: vec![entry("block_scan", [In(0), Out, value(n)])],
+        inputs: &[bytes(&input)],
+        outputs: &[&vec![0; n]],
+        entry: entry("block_scan", [In(0), value(n), OUT]),
+        kernel: Some(&|out| sums::block_scan(&input, out)),
+        twins: vec![entry("block_scan", [In(0), OUT, value(n)])],
         reference: &|| input.chunks(256).flat_map(scan).collect(),
-        tolerance: 0.0,
+        tolerance: Exact,
     })
 }
 
@@ -162,35 +140,35 @@ fn matmul(side: u32, visitor: &mut impl Visitor) -> Result<()> {
     let views = (Input::new(&a).with_layout(square)?, Input::new(&b).with_layout(square)?);
     visitor.visit(&Job {
         shape: Shape::new((side / 16, side / 16), (16, 16)),
-        inputs: &[&a, &b],
-        output: &vec![-1.0; n * n],
-        entry: entry("matmul", [In(0), value(square), In(1), value(square), Out, value(square)]),
-        kernel: &|c| matmul::matmul(views.0, views.1, rows(c, square)),
-        twins: vec![entry("matmul", [In(0), In(1), Out, value(side)])],
+        inputs: &[bytes(&a), bytes(&b)],
+        outputs: &[&vec![-1.0; n * n]],
+        entry: entry("matmul", [In(0), value(square), In(1), value(square), OUT, value(square)]),
+        kernel: Some(&|c| matmul::matmul(views.0, views.1, rows(c, square))),
+        twins: vec![entry("matmul", [In(0), In(1), OUT, value(side)])],
         reference: &|| {
             (0..n * n).map(|i| (0..n).fold(0.0, |sum, k| a[i / n * n + k].mul_add(b[k * n + i % n], sum))).collect()
         },
-        tolerance: 0.0,
+        tolerance: Exact,
     })
 }
 
 fn histogram(n: usize, blocks: u32, visitor: &mut impl Visitor) -> Result<()> {
-    let bytes = random(n, |rng| rng.u8(..));
+    let input = random(n, |rng| rng.u8(..));
     visitor.visit(&Job {
         shape: Shape::new(blocks, 256),
-        inputs: &[&bytes],
-        output: &[0_u32; 256],
-        entry: entry("histogram", [In(0), value(n), Out, value(256_usize)]),
-        kernel: &|bins| histogram::histogram(&bytes, bins),
-        twins: vec![entry("histogram", [In(0), Out, value(n)])],
+        inputs: &[bytes(&input)],
+        outputs: &[&[0_u32; 256]],
+        entry: entry("histogram", [In(0), value(n), OUT, value(256_usize)]),
+        kernel: Some(&|bins| histogram::histogram(&input, bins)),
+        twins: vec![entry("histogram", [In(0), OUT, value(n)])],
         reference: &|| {
             let mut bins = vec![0; 256];
-            for &byte in &bytes {
+            for &byte in &input {
                 bins[usize::from(byte)] += 1;
             }
             bins
         },
-        tolerance: 0.0,
+        tolerance: Exact,
     })
 }
 
@@ -205,31 +183,31 @@ fn softmax((width, height): (u32, u32), visitor: &mut impl Visitor) -> Result<()
     };
     visitor.visit(&Job {
         shape: Shape::new(height, 256),
-        inputs: &[&scores],
-        output: &vec![-1.0; scores.len()],
-        entry: entry("softmax", [In(0), value(layout), Out]),
-        kernel: &|out| softmax::softmax(input, rows(out, layout)),
-        twins: vec![entry("softmax", [In(0), Out, value(width)])],
+        inputs: &[bytes(&scores)],
+        outputs: &[&vec![-1.0; scores.len()]],
+        entry: entry("softmax", [In(0), value(layout), OUT]),
+        kernel: Some(&|out| softmax::softmax(input, rows(out, layout))),
+        twins: vec![entry("softmax", [In(0), OUT, value(width)])],
         reference: &|| scores.chunks(layout.width()).flat_map(normalise).collect(),
-        tolerance: 1e-5,
+        tolerance: Relative(1e-5),
     })
 }
 
 fn sort(n: usize, visitor: &mut impl Visitor) -> Result<()> {
     let keys = random(n, |rng| rng.u32(..));
-    visitor.visit::<u8, _>(&Job {
+    visitor.visit(&Job {
         shape: Shape::line(n),
         inputs: &[],
-        output: &keys,
-        entry: entry("bitonic_sort", [Out, value(n)]),
-        kernel: &sort::bitonic_sort,
-        twins: vec![entry("bitonic_sort", [Out, value(n)])],
+        outputs: &[&keys],
+        entry: entry("bitonic_sort", [OUT, value(n)]),
+        kernel: Some(&sort::bitonic_sort),
+        twins: vec![entry("bitonic_sort", [OUT, value(n)])],
         reference: &|| {
             let mut sorted = keys.clone();
             sorted.chunks_mut(256).for_each(<[u32]>::sort_unstable);
             sorted
         },
-        tolerance: 0.0,
+        tolerance: Exact,
     })
 }
 
@@ -242,7 +220,7 @@ fn permutes(extents: [usize; 5], visitor: &mut impl Visitor) -> Result<()> {
     let wide = Input::new(&input).with_layout(IndexMap::<u64, 5>::new(&layout, Order::ColumnMajor)?)?;
 
     let twin_layout = TwinLayout([extents, strides].map(|axes| axes.map(|axis| axis as u64).into()));
-    let twin = |name, len| entry(name, [In(0), Out, len, twin_layout.clone()]);
+    let twin = |name, len| entry(name, [In(0), OUT, len, twin_layout.clone()]);
     let source = |mut flat: usize| -> usize {
         let step = |(extent, stride): (usize, usize)| {
             let coordinate = flat % extent;
@@ -253,18 +231,18 @@ fn permutes(extents: [usize; 5], visitor: &mut impl Visitor) -> Result<()> {
     };
     let job = Job {
         shape: Shape::line(n),
-        inputs: &[&input],
-        output: &vec![0; n],
-        entry: entry("permute32", [In(0), value(narrow.layout()), Out]),
-        kernel: &|out| permute::permute32(narrow, out),
+        inputs: &[bytes(&input)],
+        outputs: &[&vec![0; n]],
+        entry: entry("permute32", [In(0), value(narrow.layout()), OUT]),
+        kernel: Some(&|out| permute::permute32(narrow, out)),
         twins: ["permute32", "permute32_plain", "permute31"].map(|name| twin(name, value(n as u32))).into(),
         reference: &|| (0..n).map(|flat| input[source(flat)]).collect(),
-        tolerance: 0.0,
+        tolerance: Exact,
     };
     visitor.visit(&job)?;
     visitor.visit(&Job {
-        entry: entry("permute64", [In(0), value(wide.layout()), Out]),
-        kernel: &|out| permute::permute64(wide, out),
+        entry: entry("permute64", [In(0), value(wide.layout()), OUT]),
+        kernel: Some(&|out| permute::permute64(wide, out)),
         twins: ["permute64", "permute64_plain"].map(|name| twin(name, value(n))).into(),
         ..job
     })

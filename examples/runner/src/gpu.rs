@@ -1,13 +1,14 @@
-//! Launches jobs through the NVIDIA driver, which is loaded at run time.
+//! The NVIDIA driver, which is loaded at run time.
 
 use std::ffi::{CString, c_void};
 use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use cudarc::driver::{CudaContext, CudaSlice, CudaStream, DevicePtr, result, sys};
+use cudarc::driver::{CudaContext, CudaStream, result, sys};
 
-use crate::job::{Argument, Entry, Job, Shape, Value, entry};
+use crate::job::Shape;
+use crate::module::Module;
 
 pub struct Gpu {
     stream: Arc<CudaStream>,
@@ -39,107 +40,86 @@ impl Gpu {
         if self.has_clusters { "sm_90" } else { "sm_75" }
     }
 
+    pub fn memory_bytes(&self) -> Result<usize> {
+        Ok(self.stream.context().total_mem()?)
+    }
+
+    pub fn try_a_copy(&self) -> Result<()> {
+        self.stream.clone_htod(&[0_u8; 16])?;
+        Ok(self.stream.synchronize()?)
+    }
+
     /// Loads PTX or a fat binary, for the rest of the process.
-    pub fn load(&self, path: &Path) -> Result<Module<'_>> {
+    ///
+    /// # Safety
+    /// It was built from the same sources as this program, so its entries take their jobs' arguments.
+    pub unsafe fn load(&self, path: &Path) -> Result<GpuModule> {
         let handle = result::module::load(CString::new(path.as_os_str().as_encoded_bytes())?);
-        Ok(Module { gpu: self, handle: handle.with_context(|| format!("cannot load {}", path.display()))? })
-    }
-}
-
-pub struct Module<'a> {
-    pub gpu: &'a Gpu,
-    handle: sys::CUmodule,
-}
-
-/// A launch whose buffers are on the GPU.
-pub struct Prepared<'a, I, O> {
-    stream: &'a Arc<CudaStream>,
-    name: &'static str,
-    function: sys::CUfunction,
-    shape: Shape,
-    /// Each a [`Argument::Value`].
-    arguments: Vec<Argument>,
-    _inputs: Vec<CudaSlice<I>>,
-    output: CudaSlice<O>,
-}
-
-impl Module<'_> {
-    pub fn prepare<I: Value, O: Value>(&self, job: &Job<'_, I, O>, entry: &Entry) -> Result<Prepared<'_, I, O>> {
-        self.upload(entry, entry.name, job.shape, job.inputs, job.output)
-    }
-
-    fn upload<I: Value, O: Value>(
-        &self,
-        entry: &Entry,
-        symbol: &str,
-        shape: Shape,
-        inputs: &[&[I]],
-        output: &[O],
-    ) -> Result<Prepared<'_, I, O>> {
-        let stream = &self.gpu.stream;
-        // SAFETY: the module is never unloaded.
-        let function =
-            unsafe { result::module::get_function(self.handle, CString::new(symbol)?) }.context(symbol.to_owned())?;
-        let inputs = inputs.iter().map(|input| stream.clone_htod(*input)).collect::<Result<Vec<_>, _>>()?;
-        let output = stream.clone_htod(output)?;
-        let resolve = |argument: &Argument| match argument {
-            Argument::Input(nth) => Ok(crate::job::value(inputs[*nth].device_ptr(stream).0)),
-            Argument::Output => Ok(crate::job::value(output.device_ptr(stream).0)),
-            Argument::Value(..) => Ok(argument.clone()),
-            Argument::TwinLayout(axes) => self.twin_layout(symbol, axes),
-        };
-        let arguments = entry.arguments.iter().map(resolve).collect::<Result<_>>()?;
-        Ok(Prepared { stream, name: entry.name, function, shape, arguments, _inputs: inputs, output })
-    }
-
-    fn twin_layout(&self, twin: &str, [extents, strides]: &[Vec<u64>; 2]) -> Result<Argument> {
-        // More than any layout needs; the driver copies only the parameter's own size.
-        const ROOM: [u64; 64] = [0; 64];
-        let call = entry("a twin's layout", [Argument::Input(0), Argument::Input(1), Argument::Output]);
-        let words =
-            self.upload(&call, &format!("{twin}_layout"), Shape::new(1, 1), &[extents, strides], &ROOM)?.output()?;
-        Ok(Argument::Value(words.into_iter().map(std::mem::MaybeUninit::new).collect(), size_of_val(&ROOM)))
-    }
-}
-
-impl<I, O: Value> Prepared<'_, I, O> {
-    fn launch(&self) -> Result<()> {
-        let address = |argument: &Argument| match argument {
-            Argument::Value(words, _) => words.as_ptr().cast::<c_void>().cast_mut(),
-            _ => unreachable!("`upload` resolved it"),
-        };
-        let (mut pointers, Shape { grid, block, shared_bytes, .. }): (Vec<_>, _) =
-            (self.arguments.iter().map(address).collect(), self.shape);
-        // SAFETY: a job's arguments are those of its entry, and its buffers have the sizes that they give.
-        unsafe {
-            result::launch_kernel(
-                self.function,
-                grid.into(),
-                block.into(),
-                shared_bytes as u32,
-                self.stream.cu_stream(),
-                &mut pointers,
-            )
-        }
-        .with_context(|| format!("cannot launch {}", self.name))
-    }
-
-    /// Launches once, and fetches the result.
-    pub fn output(&self) -> Result<Vec<O>> {
-        self.launch()?;
-        self.stream.synchronize().with_context(|| format!("{} failed", self.name))?;
-        let output = self.stream.clone_dtoh(&self.output)?;
-        self.stream.synchronize()?;
-        Ok(output)
+        let handle = handle.with_context(|| format!("cannot load {}", path.display()))?;
+        Ok(GpuModule { stream: self.stream.clone(), has_clusters: self.has_clusters, handle })
     }
 
     /// The mean milliseconds of some launches, by the GPU's own clock.
-    pub fn time(&self, launches: u16) -> Result<f32> {
+    pub fn time(&self, launches: u16, launch: impl Fn() -> Result<()>) -> Result<f32> {
         let mark = || self.stream.record_event(Some(sys::CUevent_flags::CU_EVENT_DEFAULT));
         // The clock starts behind a launch, so that the GPU is never waiting for the host.
-        self.launch()?;
+        launch()?;
         let start = mark()?;
-        (0..launches).try_for_each(|_| self.launch())?;
+        (0..launches).try_for_each(|_| launch())?;
         Ok(start.elapsed_ms(&mark()?)? / f32::from(launches))
+    }
+}
+
+pub struct GpuModule {
+    stream: Arc<CudaStream>,
+    has_clusters: bool,
+    handle: sys::CUmodule,
+}
+
+impl Module for GpuModule {
+    fn has_clusters(&self) -> bool {
+        self.has_clusters
+    }
+
+    fn set_stack_bytes(&self, bytes: usize) -> Result<()> {
+        Ok(self.stream.context().set_limit(sys::CUlimit::CU_LIMIT_STACK_SIZE, bytes)?)
+    }
+
+    fn upload(&self, contents: &[u8]) -> Result<u64> {
+        // SAFETY: the new buffer has room for the contents, and no launch uses it yet.
+        unsafe {
+            let address = result::malloc_sync(contents.len().max(1))?;
+            result::memcpy_htod_sync(address, contents)?;
+            Ok(address)
+        }
+    }
+
+    fn download(&self, address: u64, contents: &mut [u8]) -> Result<()> {
+        // SAFETY: the driver checks the source, and writes only `contents`.
+        Ok(unsafe { result::memcpy_dtoh_sync(contents, address) }?)
+    }
+
+    fn free(&self, address: u64) -> Result<()> {
+        // SAFETY: the driver checks the address, and waits for the launches that use it.
+        Ok(unsafe { result::free_sync(address) }?)
+    }
+
+    fn launch(&self, name: &str, shape: Shape, arguments: &[&[u8]]) -> Result<()> {
+        // SAFETY: the module is never unloaded.
+        let function = unsafe { result::module::get_function(self.handle, CString::new(name)?) }?;
+        if shape.shared_bytes > 0 {
+            // With the kernel's own arrays it may pass 48 KiB, which takes this opt-in.
+            let attribute = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+            // SAFETY: the function is live.
+            unsafe { result::function::set_function_attribute(function, attribute, shape.shared_bytes.try_into()?) }?;
+        }
+        let mut pointers: Vec<_> = arguments.iter().map(|bytes| bytes.as_ptr().cast::<c_void>().cast_mut()).collect();
+        let (grid, block, stream) = (shape.grid.into(), shape.block.into(), self.stream.cu_stream());
+        // SAFETY: the caller of `load` vouches that each entry takes its job's arguments.
+        Ok(unsafe { result::launch_kernel(function, grid, block, shape.shared_bytes as u32, stream, &mut pointers) }?)
+    }
+
+    fn synchronize(&self) -> Result<()> {
+        Ok(self.stream.synchronize()?)
     }
 }

@@ -1,53 +1,42 @@
-//! One launch, described so that the simulator or a GPU can run it.
-
-use std::fmt::Debug;
+//! One launch, described so that the simulator, the emulator or a GPU can run it.
 
 use anyhow::{Context, Result};
-use cudarc::driver::DeviceRepr;
-use threadgrid::{Dim3, Element, Global, Target, sim};
+pub use bytemuck::cast_slice as bytes;
+use threadgrid::index::{IndexMap, Pitched};
+use threadgrid::{Dim3, Global, Target, sim};
 
-pub trait Value: Element + DeviceRepr + Debug + PartialEq {
-    /// Whether it differs from `other` by at most this fraction. Integers must be equal.
-    fn near(self, other: Self, _tolerance: f32) -> bool {
-        self == other
-    }
-}
-
-impl Value for u8 {}
-impl Value for u16 {}
-impl Value for u32 {}
-impl Value for u64 {}
-impl Value for f32 {
-    fn near(self, other: Self, tolerance: f32) -> bool {
-        (self - other).abs() <= tolerance * other.abs()
-    }
-}
-
-/// Describes the first place at which `output` is not near `expected`.
-pub fn difference<T: Value>(output: &[T], expected: &[T], tolerance: f32) -> Option<String> {
-    assert_eq!(output.len(), expected.len());
-    let wrong = output.iter().zip(expected).position(|(got, want)| !got.near(*want, tolerance))?;
-    Some(format!("WRONG: element {wrong} is {:?}, not {:?}", output[wrong], expected[wrong]))
-}
+use crate::value::{Tolerance, Value};
 
 /// One C parameter.
 #[derive(Clone)]
 pub enum Argument {
     /// A pointer to that input.
     Input(usize),
-    /// A pointer to the output.
-    Output,
-    /// The bytes of a value, and their number. Whole words, so that the driver may read it as any type.
-    Value(Vec<std::mem::MaybeUninit<u64>>, usize),
+    /// A pointer to that output.
+    Output(usize),
+    Value(Vec<u8>),
     /// What the twins' kernel `ENTRY_layout` makes of these extents and strides.
     TwinLayout([Vec<u64>; 2]),
 }
 
-pub fn value<T: Copy>(value: T) -> Argument {
-    let mut words = vec![std::mem::MaybeUninit::uninit(); size_of::<T>().div_ceil(8)];
-    // SAFETY: the words have room for a `T`.
-    unsafe { words.as_mut_ptr().cast::<T>().write_unaligned(value) };
-    Argument::Value(words, size_of::<T>())
+/// The first output.
+pub const OUT: Argument = Argument::Output(0);
+
+/// # Safety
+/// The type has no padding.
+pub unsafe trait Unpadded: Copy {}
+
+macro_rules! unpadded {
+    ($($type:ty),*) => {$(
+        // SAFETY: it is a number, or a C struct of numbers of one width.
+        unsafe impl Unpadded for $type {}
+    )*};
+}
+unpadded!(u32, u64, usize, f32, Pitched, IndexMap<u32, 5>, IndexMap<u64, 5>);
+
+pub fn value<T: Unpadded>(value: T) -> Argument {
+    // SAFETY: with no padding, every byte is initialised.
+    Argument::Value(unsafe { std::slice::from_raw_parts((&raw const value).cast(), size_of::<T>()) }.to_vec())
 }
 
 pub struct Entry {
@@ -86,28 +75,36 @@ impl Shape {
     }
 }
 
-pub struct Job<'a, I, O> {
+/// A call of a kernel on the host, given its only output.
+pub type HostKernel<'a, O> = &'a (dyn Fn(Global<O>) + Sync);
+
+pub struct Job<'a, O> {
     pub shape: Shape,
-    pub inputs: &'a [&'a [I]],
-    /// What the output holds before the launch.
-    pub output: &'a [O],
+    pub inputs: &'a [&'a [u8]],
+    /// What the outputs hold before the launch.
+    pub outputs: &'a [&'a [O]],
     pub entry: Entry,
-    /// The same call, for the simulator.
-    pub kernel: &'a (dyn Fn(Global<O>) + Sync),
+    /// The same call, if the simulator runs it.
+    pub kernel: Option<HostKernel<'a, O>>,
     pub twins: Vec<Entry>,
+    /// The outputs, one after another.
     pub reference: &'a dyn Fn() -> Vec<O>,
-    pub tolerance: f32,
+    pub tolerance: Tolerance,
 }
 
-impl<I, O: Value> Job<'_, I, O> {
+impl<O: Value> Job<'_, O> {
+    pub fn needs_clusters(&self) -> bool {
+        self.shape.cluster.size() > 1
+    }
+
     pub fn simulate(&self, target: Target) -> Result<Vec<O>> {
-        let mut output = self.output.to_vec();
-        let (out, kernel) = (Global::new(&mut output), self.kernel);
+        let mut output = self.outputs.concat();
+        let (out, kernel) = (Global::new(&mut output), self.kernel.context("it has no call for the simulator")?);
         self.shape.simulate(target).run(|| kernel(out)).with_context(|| format!("in {}", self.entry.name))?;
         Ok(output)
     }
 }
 
 pub trait Visitor {
-    fn visit<I: Value, O: Value>(&mut self, job: &Job<'_, I, O>) -> Result<()>;
+    fn visit<O: Value>(&mut self, job: &Job<'_, O>) -> Result<()>;
 }

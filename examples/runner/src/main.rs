@@ -1,121 +1,157 @@
-//! Runs the example kernels against plain-Rust references: on a GPU if there is one, else in the simulator.
+//! Checks and times the project's kernels: on a GPU, on the emulator or in the simulator.
+#![allow(clippy::cast_precision_loss, reason = "the sizes here are far below 2^24")]
 
+mod bundle;
+mod check;
 mod conform;
+mod emulator;
 mod examples;
+mod failures;
 mod gpu;
 mod job;
+mod module;
+mod numeric_workloads;
+mod operations;
 mod planted_race;
-mod signatures;
+mod samples;
 mod timing;
+mod value;
+mod workloads;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
-use clap::Parser;
+use anyhow::Result;
+use clap::{Parser, ValueEnum};
 use threadgrid::Target;
 
+use check::{Check, Device};
+use emulator::EmulatedModule;
 use gpu::Gpu;
-use job::{Job, Value, Visitor};
+use module::Module;
+use samples::Size;
 
 #[derive(Parser)]
 enum Command {
-    /// Check each example, then show the checker catching a race.
+    /// Check each example in the simulator and as PTX, then show the checker catching a race.
     Demo {
         /// The folder that has `sm_75.ptx` and `sm_90.ptx`.
         kernels: PathBuf,
     },
     /// Check each example and each primitive in the simulator, at both warp sizes.
     Sim,
-    /// Check that each launch's arguments have the sizes that its PTX entry declares.
-    Signatures { examples: PathBuf, twins: PathBuf },
-    /// On a GPU, compare each primitive with the simulator, then check each example and time it beside its twins.
+    /// Check compiled kernels on the emulator.
+    Check {
+        suite: Suite,
+        ptx: PathBuf,
+        /// Use the GPU instead. The file must be built from the same sources as this program.
+        #[arg(long)]
+        gpu: bool,
+        /// Chooses the inputs, and the emulator's warp order.
+        #[arg(long, default_value_t = 0)]
+        seed: u64,
+        /// Leave out the conformance kernels up to and including this one.
+        #[arg(long)]
+        after: Option<String>,
+    },
+    /// On a GPU, time each example beside its twins.
+    Time { ours: PathBuf, twins: PathBuf },
+    /// Name the GPU, and copy a few bytes to it.
+    DescribeGpu,
+    /// Run every part of the GPU bundle.
     Bundle {
         /// The bundle's folder.
         dir: PathBuf,
-        /// Leave out the debug builds and the timing, as under compute-sanitizer.
-        #[arg(long)]
-        quick: bool,
+        #[arg(default_value = "results.txt")]
+        results: PathBuf,
     },
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+enum Suite {
+    Examples,
+    ExampleTwins,
+    Workloads,
+    WorkloadTwins,
+    /// Every primitive, against the simulator.
+    Conformance,
+    /// The same, for a debug build.
+    DebugConformance,
+    /// The same, for a debug build of a few.
+    DebugSample,
+    /// Ordinary Rust, against the host.
+    Operations,
+    Trap,
+    WrongShape,
+    Panic,
+    Printing,
+}
+
 fn main() -> Result<()> {
+    samples::seed(0);
     match Command::parse() {
-        Command::Demo { kernels } => {
-            match Gpu::open() {
-                Ok(gpu) => check_on_gpu(&gpu, &kernels)?,
-                Err(reason) => {
-                    println!("No usable GPU ({reason}): running on the simulator, with the checker on.\n");
-                    Check::examples(Device::Sim(Target::Nvidia))?;
-                }
-            }
-            planted_race::show()
-        }
+        Command::Demo { kernels } => demo(&kernels),
         Command::Sim => [Target::Nvidia, Target::Amd64].into_iter().try_for_each(|target| {
-            println!("On the simulator, as {target:?}:");
-            Check::examples(Device::Sim(target))?;
-            conform::each_job(target == Target::Nvidia, target, |_| Ok(()))
+            let devices = [(&*format!("sim, as {target:?}"), Device::Sim(target))];
+            Check::all(&devices, false, |check| examples::visit(Size::Small, target, check))?;
+            conform::simulate(target)
         }),
-        Command::Signatures { examples, twins } => signatures::check(&examples, &twins),
-        Command::Bundle { dir, quick } => {
-            let gpu = Gpu::open().context("the bundle needs an NVIDIA GPU")?;
-            // Each part runs even if an earlier one failed, since time on a GPU is scarce.
-            let results = [
-                conform::compare(&gpu, &dir, if quick { &["release"] } else { &["release", "debug"] }),
-                check_on_gpu(&gpu, &dir),
-                if quick { Ok(()) } else { timing::run(&gpu, &dir) },
-            ];
-            results.iter().filter_map(|result| result.as_ref().err()).for_each(|error| eprintln!("error: {error:#}"));
-            ensure!(results.iter().all(Result::is_ok), "the bundle failed");
-            Ok(())
+        Command::Check { suite, ptx, gpu, seed, after } => {
+            samples::seed(seed);
+            if gpu {
+                // SAFETY: the bundle is built as a whole; by hand, the option asks for the same.
+                check(suite, after.as_deref(), "driver", &unsafe { Gpu::open()?.load(&ptx) }?)
+            } else {
+                check(suite, after.as_deref(), "emulator", &EmulatedModule::load(&ptx, seed)?)
+            }
         }
+        Command::Time { ours, twins } => timing::run(&Gpu::open()?, &ours, &twins),
+        Command::DescribeGpu => {
+            let gpu = Gpu::open()?;
+            println!("{}", gpu.description);
+            gpu.try_a_copy()
+        }
+        Command::Bundle { dir, results } => bundle::run(&dir, &results),
     }
 }
 
-fn check_on_gpu(gpu: &Gpu, kernels: &Path) -> Result<()> {
-    println!("Running on {}.\n", gpu.description);
-    Check::examples(Device::Gpu(&gpu.load(&kernels.join(gpu.arch()).with_extension("ptx"))?))
-}
-
-#[derive(Clone, Copy)]
-enum Device<'a> {
-    Sim(Target),
-    Gpu(&'a gpu::Module<'a>),
-}
-
-/// Compares examples with their references, and prints a row for each.
-struct Check<'a> {
-    device: Device<'a>,
-    failures: usize,
-}
-
-impl<'a> Check<'a> {
-    fn examples(device: Device<'a>) -> Result<()> {
-        println!("{:<18} {:>8} {:>8}  result", "kernel", "threads", "outputs");
-        let mut check = Self { device, failures: 0 };
-        let target = if let Device::Sim(target) = device { target } else { Target::Nvidia };
-        examples::visit(examples::Size::Small, target, &mut check)?;
-        ensure!(check.failures == 0, "{} examples gave wrong results", check.failures);
-        Ok(())
+fn check(suite: Suite, after: Option<&str>, heading: &str, module: &dyn Module) -> Result<()> {
+    let devices = [(heading, Device::Module(module))];
+    let twins = matches!(suite, Suite::ExampleTwins | Suite::WorkloadTwins);
+    match suite {
+        Suite::Examples | Suite::ExampleTwins => {
+            Check::all(&devices, twins, |check| examples::visit(Size::Small, Target::Nvidia, check))
+        }
+        Suite::Workloads => Check::all(&devices, twins, |check| workloads::visit(Size::Small, check)),
+        Suite::WorkloadTwins => Check::all(&devices, twins, |check| {
+            workloads::visit(Size::Small, check)?;
+            numeric_workloads::visit(Size::Small, check)
+        }),
+        Suite::Conformance => conform::compare(module, false, after, None),
+        Suite::DebugConformance => conform::compare(module, true, after, None),
+        Suite::DebugSample => conform::compare(module, true, after, Some(&conformance::DEBUG_SAMPLE)),
+        Suite::Operations => operations::compare(module),
+        Suite::Trap => failures::trap(module),
+        Suite::WrongShape => failures::wrong_shape(module),
+        Suite::Panic => failures::panic(module),
+        Suite::Printing => failures::printing(module),
     }
 }
 
-impl Visitor for Check<'_> {
-    fn visit<I: Value, O: Value>(&mut self, job: &Job<'_, I, O>) -> Result<()> {
-        let clustered = job.shape.cluster.size() > 1;
-        let output = match self.device {
-            Device::Sim(target) if !clustered || target == Target::Nvidia => job.simulate(target)?,
-            Device::Gpu(module) if !clustered || module.gpu.has_clusters => {
-                module.prepare(job, &job.entry)?.output()?
-            }
-            _ => {
-                println!("{:<36}  skipped: no clusters", job.entry.name);
-                return Ok(());
-            }
-        };
-        let difference = job::difference(&output, &(job.reference)(), job.tolerance);
-        self.failures += usize::from(difference.is_some());
-        let result = difference.unwrap_or_else(|| "matches the reference".into());
-        println!("{:<18} {:>8} {:>8}  {result}", job.entry.name, job.shape.threads(), output.len());
-        Ok(())
-    }
+fn demo(kernels: &Path) -> Result<()> {
+    let ptx = |arch| kernels.join(arch).with_extension("ptx");
+    let (heading, module): (_, Box<dyn Module>) = match Gpu::open() {
+        Ok(gpu) => {
+            println!("The PTX runs on {}.", gpu.description);
+            // SAFETY: `cargo xtask demo` has just built it.
+            ("PTX, on the device", Box::new(unsafe { gpu.load(&ptx(gpu.arch())) }?))
+        }
+        Err(reason) => {
+            println!("No usable GPU ({reason}), so the PTX runs on the emulator.");
+            ("PTX, emulated", Box::new(EmulatedModule::load(&ptx("sm_90"), 0)?))
+        }
+    };
+    println!("Each result is compared with a plain-Rust reference.\n");
+    let devices = [("sim, checked", Device::Sim(Target::Nvidia)), (heading, Device::Module(&*module))];
+    Check::all(&devices, false, |check| examples::visit(Size::Small, Target::Nvidia, check))?;
+    planted_race::show()
 }

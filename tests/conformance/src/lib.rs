@@ -6,6 +6,7 @@
 
 #[cfg(feature = "cluster")]
 pub mod cluster;
+pub mod failing;
 pub mod memory;
 #[cfg(feature = "nvidia")]
 pub mod nvidia;
@@ -20,6 +21,10 @@ threadgrid::panic_handler!();
 pub const SLOTS: usize = 64;
 /// The launch-sized shared memory that every kernel is given.
 pub const SHARED_BYTES: usize = 10_000;
+
+/// The kernels that a GPU also runs in a debug build. A driver takes seconds to compile each.
+pub const DEBUG_SAMPLE: [&str; 6] =
+    ["handles", "votes", "guarded_helper", "block_collectives", "shared_atomics", "last_block"];
 
 /// A kernel and its entry's name.
 pub type Kernel = (&'static str, fn(Global<u64>));

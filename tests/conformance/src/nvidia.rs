@@ -4,7 +4,7 @@ use threadgrid::{Global, Thread, kernel, shared};
 
 use crate::{Log, noise};
 
-crate::listed!(named_barriers copied_barrier printing);
+crate::listed!(named_barriers copied_barrier);
 
 /// One barrier in the source, and one copy of it for each call.
 #[inline(always)]
@@ -44,8 +44,8 @@ kernel! {
     }
 
     pub fn printing(out: Global<u64>) {
-        let (thread, block) = (Thread::this(), Thread::this().block());
-        if thread.index() == 32 && block.size() == 33 && block.grid().size() == 3 {
+        let thread = Thread::this();
+        if thread.index() == 32 {
             threadgrid::println!("100%s from thread {} of {} slots, {:>6.2}", thread.idx(), out.len(), 0.125);
         }
     }

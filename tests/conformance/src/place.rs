@@ -18,6 +18,17 @@ fn log_warp<const WIDTH: usize>(log: &mut Log<'_>, warp: Warp<WIDTH>) {
     log.put(warp.lanes_below().bits());
 }
 
+/// The Taylor series, which has `f64`'s precision from -2 to 2.
+#[inline(always)]
+fn exp_series(x: f64) -> f64 {
+    (1..24).rev().fold(1.0, |sum, n| 1.0 + sum * x / f64::from(n))
+}
+
+#[inline(always)]
+fn within_ulps(value: f64, expected: f64, ulps: f64) -> bool {
+    (value - expected).abs() <= ulps * f64::from(f32::EPSILON) * expected
+}
+
 kernel! {
     pub fn registers(out: Global<u64>) {
         let mut log = Log::new(out);
@@ -79,9 +90,18 @@ kernel! {
     pub fn float_maths(out: Global<u64>) {
         let (mut log, x) = (Log::new(out), f32::from(noise() as u16) / 7.0);
         log.put(math::fma(x, x, -x * x).to_bits());
-        log.put(math::sqrt(x).to_bits());
-        log.put((math::rsqrt(x + 1.0) * math::sqrt(x + 1.0) - 1.0).abs() < 1e-5);
         log.put(math::sqrt(math::fma(f64::from(x), 0.1, 0.3)).to_bits());
-        log.put((math::exp(x / 9362.3) / math::exp2(x / 9362.3 * core::f32::consts::LOG2_E) - 1.0).abs() < 1e-5);
+
+        // Each function is held against plain `f64` arithmetic. The last bits of all but `sqrt` may differ by target.
+        let root = math::sqrt(x);
+        let [below, above] = [root.next_down(), root.next_up()].map(|other| f64::midpoint(root.into(), other.into()));
+        assert!(x == 0.0 || below * below < x.into() && above * above > x.into(), "`sqrt` is not the nearest float");
+        log.put(root.to_bits());
+        let inverse = f64::from(math::rsqrt(x + 1.0));
+        assert!(within_ulps(inverse * inverse, 1.0 / f64::from(x + 1.0), 4.0), "`rsqrt` is out of its bound");
+        let power = x / 2500.0 - 2.0;
+        assert!(within_ulps(math::exp(power).into(), exp_series(power.into()), 4.0), "`exp` is out of its bound");
+        let expected = exp_series(f64::from(power) * core::f64::consts::LN_2);
+        assert!(within_ulps(math::exp2(power).into(), expected, 2.0), "`exp2` is out of its bound");
     }
 }

@@ -1,15 +1,16 @@
-//! The simulator beside Oclgrind and `PoCL`, in one run.
+//! The simulator and the emulator beside Oclgrind and `PoCL`, in one run.
 
 use anyhow::{Context, Result};
 use regex::Regex;
 use xshell::{Cmd, Shell, cmd};
 
 use super::table_head;
-use crate::{root, shell, target_dir, tools};
+use crate::{kernels, root, shell, target_dir, tools};
 
 const LARGE: usize = 1 << 20;
 /// For the slow ones: Oclgrind and debug builds.
 const SMALL: usize = 1 << 12;
+const OCLGRIND: [&str; 3] = ["oclgrind", "--data-races", "--uninitialized"];
 /// Our names, and the peers'.
 const KERNELS: [(&str, &str); 3] = [("saxpy", "saxpy"), ("tree-sum", "sum"), ("matmul", "matmul")];
 const OTHERS: [&str; 11] = [
@@ -77,13 +78,41 @@ impl Bench {
             "Times slower",
         ]);
         for (ours, theirs) in KERNELS {
-            let oclgrind = self.peer(&["oclgrind", "--data-races", "--uninitialized"], theirs, SMALL, cores)?;
+            let oclgrind = self.peer(&OCLGRIND, theirs, SMALL, cores)?;
             let debug = field(&self.output("debug", ours, 16 * SMALL, cores, true)?, "ns_per_thread")?;
             let (checked, unchecked) = (self.ours(ours, LARGE, cores, true)?, self.ours(ours, LARGE, cores, false)?);
             let pocl = self.peer(&[], theirs, LARGE, cores)?;
             let (gain, debug_gain, loss) = (oclgrind / checked, oclgrind / debug, unchecked / pocl);
             println!(
                 "| {ours} | {oclgrind:.0} | {checked:.1} | {gain:.0} | {debug:.0} | {debug_gain:.1} | {pocl:.2} | {unchecked:.2} | {loss:.1} |"
+            );
+        }
+        Ok(())
+    }
+
+    fn emulator(&self) -> Result<()> {
+        let ptx = kernels::examples("sm_90")?;
+        table_head(&[
+            "Emulator, 1 core",
+            "Oclgrind, ns per thread",
+            "Emulator",
+            "Times faster",
+            "At ten times the size",
+            "Peak MiB",
+            "At ten times the size",
+        ]);
+        for (ours, theirs) in KERNELS {
+            let oclgrind = self.peer(&OCLGRIND, theirs, SMALL, 1)?;
+            let measure = |threads: usize| -> Result<_> {
+                let command = self.on(1).arg(root().join("target/release/simulator-bench"));
+                let output = command.arg(ours).arg(threads.to_string()).arg("--ptx").arg(&ptx).read()?;
+                Ok((field(&output, "ns_per_thread")?, field(&output, "peak_kib")? / 1024.0))
+            };
+            // The nearest square of a multiple of 16, for matmul.
+            let ((time, memory), (large_time, large_memory)) = (measure(LARGE)?, measure(3232 * 3232)?);
+            let gain = oclgrind / time;
+            println!(
+                "| {ours} | {oclgrind:.0} | {time:.1} | {gain:.0} | {large_time:.1} | {memory:.0} | {large_memory:.0} |"
             );
         }
         Ok(())
@@ -125,7 +154,7 @@ impl Bench {
     }
 }
 
-/// Prints the tables. It takes about four minutes, on an otherwise idle machine.
+/// Prints the tables. It takes about five minutes, on an otherwise idle machine.
 pub fn run() -> Result<()> {
     tools::opencl()?;
     let (sh, peer) = (shell()?, target_dir("bench")?.join("opencl"));
@@ -135,6 +164,7 @@ pub fn run() -> Result<()> {
     cmd!(sh, "cc -O2 bench.c -o {peer} -lOpenCL -lm").run()?;
 
     let bench = Bench { sh, all_cores: std::thread::available_parallelism()?.get() };
+    bench.emulator()?;
     bench.beside_peers(1)?;
     bench.beside_peers(bench.all_cores)?;
     bench.scaling()?;

@@ -73,3 +73,14 @@ pub fn lacks(text: &str, patterns: &[&str]) {
         );
     }
 }
+
+/// All that a program printed, as an error if it failed.
+pub fn text_of(output: std::process::Output) -> Result<String, String> {
+    let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+    if output.status.success() { Ok(text) } else { Err(text) }
+}
+
+/// Runs one of the runner's suites on the emulator.
+pub fn emulate(suite: &str, ptx: &std::path::Path) -> Result<String, String> {
+    text_of(std::process::Command::new(kernels::runner().unwrap()).args(["check", suite]).arg(ptx).output().unwrap())
+}

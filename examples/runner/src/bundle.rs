@@ -1,0 +1,165 @@
+//! Runs everything on a GPU, the most valuable first.
+//!
+//! A fault lasts until its process ends, and a hang might not end, so each part has a process and a time limit.
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io::Write;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use rustix::process::{Pid, Signal, kill_process_group};
+use wait_timeout::ChildExt;
+
+use crate::conform::STARTING;
+use crate::failures::{PANIC_MESSAGE, PRINTED};
+use crate::gpu::Gpu;
+
+const SANITIZER: &str = "compute-sanitizer";
+
+struct Part {
+    name: &'static str,
+    seconds: u64,
+    /// The sanitizer tool that it runs under.
+    tool: Option<&'static str>,
+    /// The runner's arguments. `*` stands for the architecture.
+    arguments: &'static str,
+    /// What the driver must print.
+    prints: &'static str,
+}
+
+const fn part(name: &'static str, seconds: u64, arguments: &'static str) -> Part {
+    Part { name, seconds, tool: None, arguments, prints: "" }
+}
+
+const fn sanitizer(tool: &'static str, seconds: u64, arguments: &'static str) -> Part {
+    Part { tool: Some(tool), ..part(tool, seconds, arguments) }
+}
+
+const CONFORMANCE: &str = "check --gpu conformance conformance-*.ptx";
+
+const PARTS: [Part; 13] = [
+    part("examples", 25, "check --gpu examples examples-*.ptx"),
+    part("conformance", 45, CONFORMANCE),
+    part("timing", 125, "time examples-*.ptx twins.fatbin"),
+    part("trap", 10, "check --gpu trap failing-*.ptx"),
+    part("wrong shape", 10, "check --gpu wrong-shape failing-*.ptx"),
+    Part { prints: PANIC_MESSAGE, ..part("panic message", 25, "check --gpu panic panic-*.ptx") },
+    part("debug", 65, "check --gpu debug-sample debug-*.ptx"),
+    Part { prints: PRINTED, ..part("printing", 20, "check --gpu printing printing-*.ptx") },
+    part("operations", 35, "check --gpu operations differential-*.ptx"),
+    // It runs no kernel, so it can only fail if the sanitizer refuses the card.
+    Part { name: "sanitizer", ..sanitizer("memcheck", 15, "describe-gpu") },
+    sanitizer("memcheck", 30, CONFORMANCE),
+    sanitizer("racecheck", 30, "check --gpu examples examples-*.ptx"),
+    sanitizer("synccheck", 30, CONFORMANCE),
+];
+
+const _: () = {
+    let (mut total, mut parts) = (0, PARTS.as_slice());
+    while let [part, rest @ ..] = parts {
+        total += part.seconds;
+        parts = rest;
+    }
+    assert!(total <= 8 * 60 - 15, "with its start-up, the bundle must fit eight minutes");
+};
+
+struct Bundle<'a> {
+    dir: &'a Path,
+    arch: &'a str,
+    results: File,
+    results_path: PathBuf,
+}
+
+impl Bundle<'_> {
+    /// Each line reaches the file at once, so it survives whatever comes next.
+    fn say(&mut self, text: &str) -> Result<()> {
+        println!("{text}");
+        Ok(writeln!(self.results, "{text}")?)
+    }
+
+    /// After a kernel has ended its process, a new one goes on with the next while there is time.
+    fn run(&mut self, part: &Part) -> Result<()> {
+        let deadline = Instant::now() + Duration::from_secs(part.seconds);
+        let (outcome, mut output) = self.run_process(part, None, deadline);
+        while let Some(last) = output.lines().rev().find_map(|line| line.strip_prefix(STARTING))
+            && !output.contains("launches differ")
+            && Instant::now() < deadline
+        {
+            output = self.run_process(part, Some(last), deadline).1;
+        }
+        outcome?;
+        ensure!(output.contains(part.prints), "the driver did not print {:?}", part.prints);
+        Ok(())
+    }
+
+    /// Gives what the process printed as well.
+    fn run_process(&self, part: &Part, after: Option<&str>, deadline: Instant) -> (Result<()>, String) {
+        let mut output = String::new();
+        let mut run = || {
+            let mut words = Vec::<OsString>::new();
+            if let Some(tool) = part.tool {
+                words.extend([SANITIZER, "--error-exitcode=1", "--print-limit=5", "--tool", tool].map(Into::into));
+            }
+            words.push(std::env::current_exe()?.into());
+            words.extend(part.arguments.split(' ').map(|word| word.replace('*', self.arch).into()));
+            words.extend(after.map(|kernel| format!("--after={kernel}").into()));
+
+            let start = self.results.metadata()?.len() as usize;
+            let mut command = Command::new(&words[0]);
+            command.args(&words[1..]).current_dir(self.dir);
+            command.stdout(self.results.try_clone()?).stderr(self.results.try_clone()?);
+            // A group, so that the process under a sanitizer is stopped with it.
+            let mut child =
+                command.process_group(0).spawn().with_context(|| format!("cannot start {}", words[0].display()))?;
+            let status = child.wait_timeout(deadline.saturating_duration_since(Instant::now()))?;
+            if status.is_none() {
+                // A process that is stuck in the driver may never be reaped, so nothing waits for it.
+                kill_process_group(Pid::from_child(&child), Signal::KILL)?;
+            }
+            output = String::from_utf8_lossy(&fs::read(&self.results_path)?[start..]).into_owned();
+            print!("{output}");
+            let status = status.with_context(|| format!("stopped after {} s", part.seconds))?;
+            ensure!(status.success(), "{status}");
+            Ok(())
+        };
+        (run(), output)
+    }
+}
+
+pub fn run(dir: &Path, results_path: &Path) -> Result<()> {
+    let gpu = Gpu::open().context("the bundle needs an NVIDIA GPU")?;
+    let (description, arch) = (gpu.description.clone(), gpu.arch());
+    // A GPU in exclusive mode takes one process at a time.
+    drop(gpu);
+    let results = File::create(results_path).with_context(|| format!("cannot write {}", results_path.display()))?;
+    let mut bundle = Bundle { dir, arch, results, results_path: results_path.into() };
+    bundle.say(&format!("threadgrid {} on {description}", fs::read_to_string(dir.join("commit"))?.trim()))?;
+
+    let (mut summary, mut failed, mut can_sanitize) = (Vec::new(), false, true);
+    for part in &PARTS {
+        if part.tool.is_some() && !can_sanitize {
+            continue;
+        }
+        bundle.say(&format!("\n== {}", part.name))?;
+        let start = Instant::now();
+        let verdict = match bundle.run(part) {
+            Ok(()) => "passed".into(),
+            Err(error) if part.name == "sanitizer" => {
+                can_sanitize = false;
+                format!("skipped: it is missing or refuses this device ({error:#})")
+            }
+            Err(error) => {
+                failed = true;
+                format!("FAILED: {error:#}")
+            }
+        };
+        summary.push(format!("{:<14} {:>4} s  {verdict}", part.name, start.elapsed().as_secs()));
+    }
+    bundle.say(&format!("\n== summary, with the wall time of each process\n{}", summary.join("\n")))?;
+    ensure!(!failed, "some parts failed: see {}", results_path.display());
+    Ok(())
+}

@@ -1,0 +1,99 @@
+//! Compares ordinary Rust in emitted code with the same Rust on the host.
+
+use anyhow::{Result, ensure};
+use differential::{Operand, TABLES, Table, Wide};
+use threadgrid::Target;
+
+use crate::job::{Argument, Job, OUT, Shape, bytes, entry, value};
+use crate::module::{Module, Prepared};
+use crate::samples::random;
+use crate::value::Tolerance;
+
+const RANDOM_CASES: usize = 2000;
+
+fn integer_edges(bits: u32) -> Vec<u128> {
+    let powers = [7, 8, 15, 16, 24, 31, 32, 53, 63, 64, 127].into_iter().filter(|&power| power < bits);
+    let near_powers = powers.flat_map(|power| [(1 << power) - 1, 1 << power, (1 << power) + 1]);
+    let small = [0, 1, 2, 3, 7, 10, bits - 1, bits, bits + 1].map(u128::from);
+    // A value just past a tie shows a conversion to a float that rounds twice.
+    let past_a_tie = [(1 << (bits - 2)) + (1 << (bits - 2) >> 24) + 1];
+    small.into_iter().chain(near_powers).chain(past_a_tie).flat_map(|edge| [edge, edge.wrapping_neg()]).collect()
+}
+
+fn float_edges(bits: u32) -> Vec<u128> {
+    let encode = |value: f64| if bits == 32 { (value as f32).to_bits().into() } else { value.to_bits().into() };
+    let ordinary = [0.0, 0.1, 0.5, 1.0, 1.5, 2.5, 3.0, 255.5, 1e-10, 1e10, 1e30, 1e300, f64::INFINITY, f64::NAN];
+    let limits = [7, 8, 15, 16, 24, 31, 32, 53, 63, 64, 127, 128].map(|power| encode(2_f64.powi(power)));
+    let (least_normal, infinity): (u128, u128) = (1 << if bits == 32 { 23 } else { 52 }, encode(f64::INFINITY));
+    let extremes = [1, least_normal - 1, least_normal, infinity - 1];
+    let positive = ordinary.map(encode).into_iter().chain(limits.into_iter().flat_map(|bits: u128| [bits - 1, bits]));
+    positive.chain(extremes).flat_map(|edge| [edge, edge | 1 << (bits - 1)]).collect()
+}
+
+/// Every pair of edge values, and then random values of every magnitude.
+fn operands(operand: Operand) -> Vec<[Wide; 3]> {
+    let (edges, bits) = match operand {
+        Operand::Integer { bits } => (integer_edges(bits), bits),
+        Operand::Float { bits } => (float_edges(bits), bits),
+    };
+    let draw = |rng: &mut fastrand::Rng| match (operand, rng.bool()) {
+        (_, true) => rng.u128(..),
+        (Operand::Integer { .. }, _) => (rng.i128(..) >> rng.u32(128 - bits..128)).cast_unsigned(),
+        (Operand::Float { bits: 32 }, _) => (1000.0 * (rng.f32() - 0.5)).to_bits().into(),
+        (Operand::Float { .. }, _) => (1000.0 * (rng.f64() - 0.5)).to_bits().into(),
+    };
+    let pairs = edges.iter().flat_map(|&a| edges.iter().map(move |&b| (a, b)));
+    let cases = pairs.map(|(a, b)| [a, b, edges[fastrand::usize(..edges.len())]]);
+    let cases = cases.chain(random(RANDOM_CASES, |rng| [(); 3].map(|()| draw(rng))));
+    cases
+        .map(|case| {
+            case.map(|value| value & u128::MAX >> (128 - bits)).map(|value| [value as u64, (value >> 64) as u64])
+        })
+        .collect()
+}
+
+fn hexadecimal([low, high]: Wide) -> String {
+    format!("{:#x}", u128::from(high) << 64 | u128::from(low))
+}
+
+/// Prints each operation that differs, and gives their number and the number of results.
+fn compare_table(module: &dyn Module, table: &Table) -> Result<(usize, usize)> {
+    let (operands, count) = (operands(table.operand), table.operations.len());
+    let len = operands.len() * count;
+    let job = Job {
+        shape: Shape::new(operands.len().div_ceil(64) as u32, 64),
+        inputs: &[bytes(&operands)],
+        outputs: &[&vec![[0; 2]; len]],
+        entry: entry(table.name, [Argument::Input(0), value(operands.len()), OUT, value(len)]),
+        kernel: Some(&|results| (table.kernel)(&operands, results)),
+        twins: vec![],
+        reference: &Vec::new,
+        tolerance: Tolerance::Exact,
+    };
+    let (emitted, host) = (Prepared::new(module, &job, &job.entry)?.run::<Wide>()?, job.simulate(Target::Nvidia)?);
+    let mut differences = 0;
+    for (nth, operation) in table.operations.iter().enumerate() {
+        let mut wrong = (nth..len).step_by(count).filter(|&result| emitted[result] != host[result]);
+        if let Some(first) = wrong.next() {
+            differences += 1;
+            let [a, b, c] = operands[first / count].map(hexadecimal);
+            let [emitted, host] = [emitted[first], host[first]].map(hexadecimal);
+            let (name, cases) = (table.name, 1 + wrong.count());
+            println!("{name}: `{operation}` differs in {cases} cases. For {a}, {b}, {c} it is {emitted}, not {host}");
+        }
+    }
+    Ok((differences, len))
+}
+
+pub fn compare(module: &dyn Module) -> Result<()> {
+    let (mut differences, mut operations, mut results) = (0, 0, 0);
+    for table in TABLES.into_iter().flatten() {
+        let (different, compared) = compare_table(module, table)?;
+        differences += different;
+        operations += table.operations.len();
+        results += compared;
+    }
+    println!("{differences} of {operations} operations differ from the host's, over {results} results.");
+    ensure!(differences == 0, "the emitted code does not give Rust's values");
+    Ok(())
+}

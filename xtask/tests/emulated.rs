@@ -1,0 +1,123 @@
+//! Runs the emitted PTX on the emulator.
+
+mod support;
+
+use std::fs;
+use std::path::Path;
+use std::process::Output;
+
+use regex::Regex;
+use support::{count, emulate, entry, has, scratch, text_of};
+use xtask::kernels::{self, CONFORMANCE, DIFFERENTIAL, EXAMPLES, WORKLOADS};
+
+fn release(arch: &str) {
+    let dir = scratch(&format!("emulated_{arch}"));
+    let build = |package| kernels::package(package, arch).unwrap().build(dir.join("kernels.ptx")).unwrap();
+    let has_clusters = !kernels::features(EXAMPLES, arch).is_empty();
+    assert_eq!(count(&emulate("examples", &build(EXAMPLES)).unwrap(), "right"), 15 + usize::from(has_clusters));
+    assert_eq!(count(&emulate("workloads", &build(WORKLOADS)).unwrap(), "right"), 7);
+    let conformance = build(CONFORMANCE);
+    let launches = if has_clusters { 300 } else { 276 };
+    has(&emulate("conformance", &conformance).unwrap(), &[&format!("\n0 of {launches} launches")]);
+    has(&emulate("printing", &conformance).unwrap(), &[r"^100%s from thread \(32, 0, 0\) of 7 slots,   0\.12\n$"]);
+    has(&emulate("trap", &conformance).unwrap(), &["trapped", r"thread \(63, 0, 0\)"]);
+    has(&emulate("wrong-shape", &conformance).unwrap(), &["reqntid"]);
+}
+
+#[test]
+fn release_builds_for_sm_80_are_right() {
+    release("sm_80");
+}
+
+#[test]
+fn release_builds_for_sm_75_are_right() {
+    release("sm_75");
+}
+
+#[test]
+fn release_builds_for_sm_90_are_right() {
+    release("sm_90");
+}
+
+#[test]
+fn release_builds_for_sm_120_are_right() {
+    release("sm_120");
+}
+
+#[test]
+fn debug_builds_are_right() {
+    let dir = scratch("emulated_debug");
+    for arch in ["sm_75", "sm_90", "sm_120"] {
+        let build =
+            |package| kernels::package(package, arch).unwrap().debug(true).build(dir.join("kernels.ptx")).unwrap();
+        emulate("examples", &build(EXAMPLES)).unwrap();
+        let conformance = build(CONFORMANCE);
+        has(&emulate("debug-conformance", &conformance).unwrap(), &[r"\n0 of 2\d\d launches"]);
+        has(&emulate("panic", &conformance).unwrap(), &[r"failing\.rs:9: .* the len is 63 but the index is 63"]);
+    }
+    let unoptimised = kernels::package(EXAMPLES, "sm_90").unwrap().debug(true).opt_level(0);
+    emulate("examples", &unoptimised.build(dir.join("kernels.ptx")).unwrap()).unwrap();
+}
+
+#[test]
+fn nvccs_code_for_every_twin_is_right() {
+    let ptx = scratch("emulated_twins").join("twins.ptx");
+    for (package, suite, arch, kernels) in [
+        (EXAMPLES, "example-twins", "sm_75", 18),
+        (EXAMPLES, "example-twins", "sm_90", 19),
+        (WORKLOADS, "workload-twins", "sm_75", 18),
+        (WORKLOADS, "workload-twins", "sm_90", 18),
+        (WORKLOADS, "workload-twins", "sm_120", 18),
+    ] {
+        kernels::twins(package, &["-ptx", &format!("-arch={arch}")], &ptx).unwrap();
+        let source = fs::read_to_string(&ptx).unwrap();
+        assert_eq!(count(&source, r"\.entry") - count(&source, r"\.entry \w+_layout"), kernels);
+        assert_eq!(count(&emulate(suite, &ptx).unwrap(), "right"), kernels, "{suite} for {arch}");
+    }
+}
+
+#[test]
+fn ordinary_rust_differs_from_the_host_only_in_the_known_ways() {
+    let dir = scratch("differential");
+    for arch in ["sm_75", "sm_90", "sm_120"] {
+        let builder = kernels::package(DIFFERENTIAL, arch).unwrap();
+        let report = emulate("operations", &builder.build(dir.join("kernels.ptx")).unwrap()).unwrap_err();
+        let differences: Vec<_> = report.lines().filter_map(|line| Some(line.split_once(" differs in ")?.0)).collect();
+        assert_eq!(differences, ["on_f32: `a % b`", "on_f32: `a % 360.0`", "on_f64: `a % b`", "on_f64: `a % 360.0`"]);
+        assert!(builder.feature("wide-casts").build(dir.join("kernels.ptx")).is_err());
+    }
+}
+
+fn xtask_emulate(ptx: &Path) -> Output {
+    std::process::Command::new(env!("CARGO_BIN_EXE_xtask")).args(["emulate", "--ptx"]).arg(ptx).output().unwrap()
+}
+
+#[test]
+fn the_emulate_command_fails_on_each_planted_change() {
+    let path = scratch("planted").join("my kernels.ptx");
+    let ptx = fs::read_to_string(kernels::package(EXAMPLES, "sm_90").unwrap().build(&path).unwrap()).unwrap();
+    text_of(xtask_emulate(&path)).unwrap();
+    for (kernel, pattern, replacement, message) in [
+        ("stencil", r"add\.rn\.f32", "sub.rn.f32", "stencil is WRONG: element"),
+        ("matmul", r"fma\.rn", "fma.rz", "matmul is WRONG"),
+        ("bitonic_sort", r"shfl\.sync\.bfly", "shfl.sync.down", "bitonic_sort is WRONG"),
+        ("transpose", r"bar(rier)?\.sync\s+0;", "", "transpose is WRONG"),
+        (
+            "saxpy",
+            r"@!?%p\d+ bra\s+\S+;",
+            "",
+            r"out of bounds(?s).*kernel `saxpy`, block \(390, 0, 0\), thread \(\d+, 0, 0\)",
+        ),
+        ("tree_sum", r"bar(rier)?\.sync\s+0;", "barrier.sync 0, 512;", "the launch hangs"),
+        ("histogram", r"atom\.", "atomic.", r"does not know this instruction\s+at PTX line \d+: atomic\."),
+        ("softmax", r"entry softmax", "entry renamed", "no kernel `softmax`"),
+        ("flat_index", r"\.param \.u64 flat_index_param_1", "$0, .param .u32 extra", r"parameters have \[8, 8, 4\]"),
+    ] {
+        let original = entry(&ptx, kernel);
+        let changed = Regex::new(pattern).unwrap().replace(original, replacement);
+        assert_ne!(changed, original, "{kernel} has no {pattern}");
+        fs::write(&path, ptx.replace(original, &changed)).unwrap();
+        has(&text_of(xtask_emulate(&path)).expect_err(kernel), &[message]);
+    }
+    has(&text_of(xtask_emulate(Path::new("nowhere.ptx"))).unwrap_err(), &["cannot load .*nowhere.ptx"]);
+}
