@@ -9,7 +9,8 @@ impl ThreadBlock {
     #[track_caller]
     pub fn synchronize_count(self, predicate: bool) -> usize {
         let Some(count) = backend::block_barrier_count(predicate) else {
-            // A collective has barriers within.
+            // The barrier comes first, so that a thread that misses it is reported as on any other target.
+            self.synchronize();
             return self.sum(u32::from(predicate)) as usize;
         };
         count as usize
