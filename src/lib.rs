@@ -37,12 +37,13 @@
     feature(allow_internal_unstable, core_float_math, core_intrinsics, link_llvm_intrinsics, linkage),
     allow(internal_features)
 )]
-#![cfg_attr(target_arch = "nvptx64", feature(abi_unadjusted, asm_experimental_arch, const_type_name, stdarch_nvptx))]
+#![cfg_attr(target_arch = "nvptx64", feature(abi_unadjusted, asm_experimental_arch, stdarch_nvptx))]
 #![cfg_attr(target_arch = "amdgpu", feature(stdarch_amdgpu))]
 
 mod backend;
 mod collectives;
 mod handles;
+pub mod hint;
 pub mod index;
 mod kernel;
 pub mod math;
@@ -54,7 +55,8 @@ backend::host_only! {
     extern crate std;
 
     #[cfg(feature = "build")]
-    pub mod build;
+    #[doc(inline)]
+    pub use threadgrid_build as build;
     pub mod mock;
     #[cfg(feature = "sim")]
     pub mod sim;

@@ -62,5 +62,8 @@ fn a_buffer_must_be_like_its_model() {
 
 #[test]
 fn misuse_does_not_compile() {
-    trybuild::TestCases::new().compile_fail("tests/compile_fail/*.rs");
+    let cases = trybuild::TestCases::new();
+    cases.compile_fail("tests/compile_fail/*.rs");
+    // With one that passes, they are built and not only checked. Only a build evaluates a `shared!`'s size.
+    cases.pass("tests/compile_pass/most_shared.rs");
 }

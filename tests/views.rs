@@ -145,3 +145,30 @@ fn shared_memory_that_escapes_reaches_nothing() {
     sim::launch(1, 1).run(|| ESCAPED.set(Some(shared![u8; 1]))).unwrap();
     ESCAPED.get().unwrap().write(0, 1);
 }
+
+#[test]
+fn the_simulator_checks_an_unchecked_access() {
+    let launch = sim::launch(1, 4);
+    let shift = |by: usize| {
+        let array = shared![u32; 4];
+        // SAFETY: it is so for 0, and on the host anything else is caught.
+        unsafe {
+            array.write_unchecked(rank(), 7);
+            assert_eq!(array.read_unchecked(rank() + by), 7);
+        }
+    };
+    clean(launch, || shift(0));
+    faulty(launch, Fault::OutOfRange, &["the len is 4", file!()], || shift(4));
+}
+
+#[test]
+fn each_instantiation_has_its_own_shared_array() {
+    fn array<T: threadgrid::Element, const LEN: usize>() -> threadgrid::Shared<T> {
+        shared![T; LEN]
+    }
+    clean(sim::launch(2, 1), || {
+        let all = [array::<u32, 4>(), array::<u32, 5>(), array::<u32, 4>()];
+        all.iter().zip(0..).for_each(|(array, nth)| array.write(0, nth));
+        assert_eq!(all.map(|array| (array.len(), array.read(0))), [(4, 2), (5, 1), (4, 2)]);
+    });
+}

@@ -2,7 +2,7 @@
 
 use core::{fmt, mem::MaybeUninit};
 
-use super::{GlobalPointer, access_width};
+use super::{GlobalPointer, SharedAddress, SharedPointer, access_width};
 
 pub const IS_GPU: bool = true;
 
@@ -41,6 +41,11 @@ unsafe extern "C" fn memcmp(a: *const u8, b: *const u8, len: usize) -> i32 {
     // SAFETY: the caller says so.
     let difference = |at| unsafe { i32::from(a.add(at).read()) - i32::from(b.add(at).read()) };
     (0..len).map(difference).find(|&difference| difference != 0).unwrap_or(0)
+}
+
+#[inline(always)]
+pub fn shared_array(declare: impl FnOnce() -> SharedAddress) -> SharedPointer {
+    SharedPointer::new(declare())
 }
 
 impl GlobalPointer {
@@ -105,7 +110,8 @@ macro_rules! __kernel_entry {
                 const __THREADGRID_SHAPE: $crate::__private::DeclaredShape = $shape;
                 // SAFETY: this is the entry point, and whoever launches it vouches for the parameters.
                 unsafe {
-                    $crate::__require_shape!(__THREADGRID_SHAPE);
+                    $crate::__declare_launch!(__THREADGRID_SHAPE);
+                    $crate::__private::backend::assume_block(__THREADGRID_SHAPE.block);
                     $(let $first = $value;)*
                     __THREADGRID_BODY($($first),*);
                 }

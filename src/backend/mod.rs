@@ -5,8 +5,6 @@
 mod contract;
 pub use contract::*;
 
-pub mod ir;
-
 #[cfg(target_arch = "amdgpu")]
 mod amdgpu;
 #[cfg(target_arch = "amdgpu")]
@@ -30,6 +28,15 @@ pub use device::*;
 #[cfg(not(target_arch = "nvptx64"))]
 #[path = "no_hints.rs"]
 pub mod hints;
+
+#[cfg(all(threadgrid_builder, any(target_arch = "nvptx64", target_arch = "amdgpu")))]
+pub mod notes;
+#[cfg(not(all(threadgrid_builder, any(target_arch = "nvptx64", target_arch = "amdgpu"))))]
+#[path = "no_notes.rs"]
+pub mod notes;
+
+#[cfg(all(threadgrid_builder, any(target_arch = "nvptx64", target_arch = "amdgpu")))]
+mod software_floats;
 
 /// Leaves its items out of GPU builds.
 macro_rules! host_only {

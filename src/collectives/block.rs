@@ -1,5 +1,5 @@
 use super::{Known, named_reductions};
-use crate::backend::{Shuffle, hints};
+use crate::backend::{Shuffle, hints, notes};
 use crate::{Element, Shared, Thread, ThreadBlock, shared};
 
 /// Collectives. Every thread of the block must make the call, `op` must be associative, and `T` is
@@ -106,12 +106,14 @@ impl ThreadBlock {
     #[track_caller]
     fn publish<T: Element>(self, slot: usize, value: T, write: bool) -> Shared<T> {
         let slots = slots::<T>();
-        // The collective before this one may still be reading.
-        self.synchronize();
+        if notes::scratch_in_use() {
+            self.synchronize();
+        }
         if write {
             slots.write(slot, value);
         }
         self.synchronize();
+        notes::scratch_published();
         slots
     }
 }
@@ -121,11 +123,19 @@ impl ThreadBlock {
 #[track_caller]
 fn slots<T: Element>() -> Shared<T> {
     const { assert!(size_of::<T>() <= 64, "a block collective takes elements of at most 64 bytes") };
-    if const { size_of::<T>() <= 4 } {
-        shared![[u32; 4]; 8].cast()
+    let quads = if const { size_of::<T>() <= 4 } {
+        quads::<8>()
     } else if const { size_of::<T>() <= 16 } {
-        shared![[u32; 4]; 32].cast()
+        quads::<32>()
     } else {
-        shared![[u32; 4]; 128].cast()
-    }
+        quads::<128>()
+    };
+    quads.cast()
+}
+
+/// Not generic in the element, so that all collectives of one size share an array.
+#[cfg_attr(not(debug_assertions), inline(always))]
+#[track_caller]
+fn quads<const LEN: usize>() -> Shared<[u32; 4]> {
+    shared![[u32; 4]; LEN]
 }

@@ -19,6 +19,13 @@ pub use shape::DeclaredShape;
 /// | `#[grid(x)]`, `#[grid(x, y)]` | that the grid is 1D, or 2D |
 /// | `#[cluster(2)]`, with up to three axes | blocks per cluster; needs `sm_90` |
 ///
+/// Two more trade registers for occupancy on NVIDIA, as `__launch_bounds__` does. AMD and `sim` ignore them.
+///
+/// | Attribute | Asks |
+/// |---|---|
+/// | `#[min_blocks(4)]`, beside `#[block]` | that this many blocks fit a multiprocessor |
+/// | `#[max_registers(40)]` | that a thread has at most this many registers |
+///
 /// `#[like(x)] y: Global<f32>` declares that a buffer has the same length, or layout, as the earlier
 /// parameter `x`. It is then passed as a bare pointer, and one guard covers both.
 ///
@@ -71,6 +78,12 @@ macro_rules! __kernel {
     ([[cluster($($axis:expr),+ $(,)?)] $($todo:tt)*] $kept:tt [$($shape:tt)*] $($item:tt)*) => {
         $crate::__kernel!([$($todo)*] $kept [$($shape)* .cluster(&[$(($axis) as u64),+])] $($item)*);
     };
+    ([[min_blocks($count:expr)] $($todo:tt)*] $kept:tt [$($shape:tt)*] $($item:tt)*) => {
+        $crate::__kernel!([$($todo)*] $kept [$($shape)* .min_blocks($count)] $($item)*);
+    };
+    ([[max_registers($count:expr)] $($todo:tt)*] $kept:tt [$($shape:tt)*] $($item:tt)*) => {
+        $crate::__kernel!([$($todo)*] $kept [$($shape)* .max_registers($count)] $($item)*);
+    };
     ([[grid(x)] $($todo:tt)*] $kept:tt [$($shape:tt)*] $($item:tt)*) => {
         $crate::__kernel!([$($todo)*] $kept [$($shape)* .grid_axes(1)] $($item)*);
     };
@@ -103,7 +116,7 @@ macro_rules! __kernel {
         $($kept)*
         #[inline(always)]
         $visibility fn $name($($parameter: $type),*) {
-            const { $crate::__private::DeclaredShape::ANY $($shape)* }.enforce();
+            const { $crate::__private::DeclaredShape::ANY $($shape)* .complete() }.enforce();
             $(let $parameter = <$type as $crate::Parameter>::named($parameter, &stringify!($parameter));)*
             $($($crate::__private::require_like(&$parameter, &$model, stringify!($parameter), stringify!($model));)?)*
             $body

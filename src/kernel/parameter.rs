@@ -1,8 +1,9 @@
 use core::hint::assert_unchecked;
 use core::marker::PhantomData;
+use core::ptr;
 
 use crate::Element;
-use crate::backend::{ByValue, GlobalPointer, access_width};
+use crate::backend::{ByValue, GlobalPointer, access_width, notes};
 use crate::index::{Divisor, GroupedOrder, IndexMap, Layout, Pitched, Shape};
 use crate::memory::{GlobalMemory, InputMemory, Linear, Mapping, View};
 
@@ -21,7 +22,8 @@ use crate::memory::{GlobalMemory, InputMemory, Linear, Mapping, View};
 /// - each pointer is to device memory that holds every element that its length or layout reaches;
 /// - it is not null, even for no elements, and is aligned to the width in which an [`Element`] moves;
 /// - nothing writes read-only input during the launch, not even a `Global` of the same launch;
-/// - a value of an `index` type was built by that type's own functions.
+/// - a value of an `index` type was built by that type's own functions;
+/// - if the kernel recurses, formats or calls through a pointer, each thread has enough stack for that.
 ///
 /// # Safety
 /// Only this crate implements it. To pass a struct of your own, make it an [`Element`].
@@ -103,16 +105,19 @@ unsafe fn aligned<T>(start: InputStart<'_, T>) -> *const T {
     start.as_ptr()
 }
 
-/// Tells the compiler what spares a `Stride` its test for wrapping.
+/// Tells the compiler what spares a `Stride` its test for wrapping, and lets the builder merge checks.
 ///
 /// # Safety
-/// A buffer holds the layout.
+/// A buffer holds the layout. It is read-only and starts at `input`, unless that is null.
 #[inline(always)]
-unsafe fn bounded<L: Mapping>(layout: ByValue<L>) -> L {
+unsafe fn bounded<T, L: Mapping>(input: *const T, layout: ByValue<L>) -> L {
     let layout = layout.get();
     if size_of::<L>() == size_of::<Linear>() {
-        // SAFETY: no buffer is larger than `isize::MAX` bytes.
-        unsafe { assert_unchecked(isize::try_from(layout.span()).is_ok()) };
+        // SAFETY: the caller says so, and no buffer is larger than `isize::MAX` bytes.
+        unsafe {
+            assert_unchecked(isize::try_from(layout.span()).is_ok());
+            notes::buffer(input.cast(), layout.span(), size_of::<T>());
+        }
     }
     layout
 }
@@ -126,7 +131,7 @@ unsafe impl<'a, T: Element> Parameter for &'a [T] {
     #[inline(always)]
     unsafe fn assemble(start: Self::First, len: Self::Second) -> Self {
         // SAFETY: the launch promised an aligned buffer of that length, which nothing writes.
-        unsafe { core::slice::from_raw_parts(aligned(start), bounded(len).0) }
+        unsafe { core::slice::from_raw_parts(aligned(start), bounded(start.as_ptr(), len).0) }
     }
 }
 
@@ -139,7 +144,7 @@ unsafe impl<'a, T: Element, L: Mapping> Parameter for View<InputMemory<'a, T>, L
     #[inline(always)]
     unsafe fn assemble(start: Self::First, layout: Self::Second) -> Self {
         // SAFETY: the launch promised an aligned buffer that holds the layout, which nothing writes.
-        unsafe { Self::from_parts(InputMemory(aligned(start), PhantomData), bounded(layout)) }
+        unsafe { Self::from_parts(InputMemory(aligned(start), PhantomData), bounded(start.as_ptr(), layout)) }
     }
 }
 
@@ -152,7 +157,12 @@ unsafe impl<T: Element, L: Mapping> Parameter for View<GlobalMemory<'_, T>, L> {
     #[inline(always)]
     unsafe fn assemble(start: *mut T, layout: Self::Second) -> Self {
         // SAFETY: the launch promised an aligned buffer that holds the layout.
-        unsafe { Self::from_parts(GlobalMemory(GlobalPointer::new(start.cast()), PhantomData), bounded(layout)) }
+        unsafe {
+            Self::from_parts(
+                GlobalMemory(GlobalPointer::new(start.cast()), PhantomData),
+                bounded(ptr::null::<T>(), layout),
+            )
+        }
     }
 
     #[inline(always)]

@@ -13,11 +13,16 @@ pub struct DeclaredShape {
     /// All zero if any will do.
     pub cluster: Dim3,
     grid_axes: u32,
+    /// Zero if it is not declared.
+    pub min_blocks: u32,
+    /// Zero if it is not declared.
+    pub max_registers: u32,
 }
 
 #[doc(hidden)]
 impl DeclaredShape {
-    pub const ANY: Self = Self { block: Dim3::new(0, 0, 0), cluster: Dim3::new(0, 0, 0), grid_axes: 3 };
+    pub const ANY: Self =
+        Self { block: Dim3::new(0, 0, 0), cluster: Dim3::new(0, 0, 0), grid_axes: 3, min_blocks: 0, max_registers: 0 };
 
     pub const fn block(self, axes: &[u64]) -> Self {
         let block = dim(axes);
@@ -36,6 +41,22 @@ impl DeclaredShape {
 
     pub const fn grid_axes(self, grid_axes: u32) -> Self {
         Self { grid_axes, ..self }
+    }
+
+    pub const fn min_blocks(self, min_blocks: u32) -> Self {
+        assert!(matches!(min_blocks, 1..=32), "`#[min_blocks]` is from 1 to 32");
+        Self { min_blocks, ..self }
+    }
+
+    pub const fn max_registers(self, max_registers: u32) -> Self {
+        assert!(matches!(max_registers, 24..=255), "`#[max_registers]` is from 24 to 255");
+        Self { max_registers, ..self }
+    }
+
+    pub const fn complete(self) -> Self {
+        assert!(self.min_blocks == 0 || self.block.x != 0, "`#[min_blocks]` needs `#[block]`");
+        assert!(self.min_blocks as usize * self.block.size() <= 2048, "no multiprocessor holds over 2048 threads");
+        self
     }
 
     /// Fails in a launch of another shape. Past this, the compiler knows the shape.

@@ -18,9 +18,9 @@ pub type SharedNd<T, const RANK: usize> = View<SharedMemory<T>, Layout<RANK>>;
 /// - `shared![T; LEN]` is a [`Shared`].
 /// - `shared![T; WIDTH, HEIGHT]` is a [`Shared2D`], and `shared![T; WIDTH, HEIGHT, pitch = PITCH]` pads its rows.
 ///
-/// Like a `static`, each use in the source is one array, however often it runs, and its type cannot
-/// depend on generic parameters. A kernel's arrays may total 48 KiB; for more, see
-/// [`LaunchShared`](crate::LaunchShared).
+/// Each use in the source is one array, however often it runs. In generic code it is one array for each
+/// instantiation, as in a C++ template, and its type and size may depend on the parameters. A kernel's arrays
+/// may total 48 KiB; for more, see [`LaunchShared`](crate::LaunchShared).
 ///
 /// ```
 /// use threadgrid::{Thread, shared, sim};
@@ -37,7 +37,7 @@ pub type SharedNd<T, const RANK: usize> = View<SharedMemory<T>, Layout<RANK>>;
 #[macro_export]
 macro_rules! shared {
     ($type:ty; $len:expr) => {
-        $crate::__shared_view!($type, Linear, $crate::__private::line($len), stringify!($type; $len))
+        $crate::__shared_view!($type, Linear, $crate::__private::line::<$type>($len), stringify!($type; $len))
     };
     ($type:ty; $width:expr, $height:expr) => {
         $crate::shared![$type; $width, $height, pitch = $width]
@@ -46,7 +46,7 @@ macro_rules! shared {
         $crate::__shared_view!(
             $type,
             Pitched,
-            $crate::__private::tile($width, $height, $pitch),
+            $crate::__private::tile::<$type>($width, $height, $pitch),
             stringify!($type; $width, $height)
         )
     };
@@ -56,13 +56,13 @@ macro_rules! shared {
 #[macro_export]
 macro_rules! __shared_view {
     ($type:ty, $mapping:ident, $plan:expr, $name:expr) => {{
-        const __THREADGRID_PLAN: $crate::__private::SharedPlan<$type, $crate::__private::$mapping> = $plan;
+        let plan: $crate::__private::SharedPlan<$type, $crate::__private::$mapping> = const { $plan };
         let array = $crate::__shared_array!(
-            __THREADGRID_PLAN.bytes,
+            $plan.bytes,
             concat!("`shared![", $name, "]` at ", file!(), ":", line!(), ":", column!())
         );
         // SAFETY: the array has the plan's size.
-        unsafe { __THREADGRID_PLAN.view(array) }
+        unsafe { plan.view(array) }
     }};
 }
 

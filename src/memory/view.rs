@@ -76,6 +76,31 @@ impl<M: Memory, L: Mapping> View<M, L> {
         unsafe { self.memory.pointer().store(self.offset(index), value) }
     }
 
+    /// [`read`](Self::read), with no bounds check in a release build for a GPU. `sim` still checks.
+    ///
+    /// # Safety
+    /// The view [`contains`](Self::contains) `index`.
+    #[inline(always)]
+    #[track_caller]
+    pub unsafe fn read_unchecked(self, index: L::Index) -> M::Element {
+        // SAFETY: the caller says that it has an offset, which is below the span.
+        unsafe { self.memory.load(self.offset_unchecked(index)) }
+    }
+
+    /// [`write`](Self::write), with no bounds check in a release build for a GPU. `sim` still checks.
+    ///
+    /// # Safety
+    /// The view [`contains`](Self::contains) `index`.
+    #[inline(always)]
+    #[track_caller]
+    pub unsafe fn write_unchecked(self, index: L::Index, value: M::Element)
+    where
+        M: Writable,
+    {
+        // SAFETY: the caller says that it has an offset, which is below the span, and an element is plain data.
+        unsafe { self.memory.pointer().store(self.offset_unchecked(index), value) }
+    }
+
     /// The element at `index`, for operations that are atomic across the whole device.
     ///
     /// # Panics
@@ -98,6 +123,18 @@ impl<M: Memory, L: Mapping> View<M, L> {
     pub fn with_layout<N: Mapping>(self, layout: N) -> Result<View<M, N>, LayoutError> {
         LayoutError::check_fit(layout.span(), self.mapping.span())?;
         Ok(View { memory: self.memory, mapping: layout })
+    }
+
+    /// # Safety
+    /// The view contains `index`.
+    #[inline(always)]
+    #[track_caller]
+    unsafe fn offset_unchecked(self, index: L::Index) -> usize {
+        if !backend::IS_GPU || cfg!(debug_assertions) {
+            return self.offset(index);
+        }
+        // SAFETY: the caller says so.
+        unsafe { self.mapping.offset(index).unwrap_unchecked() }
     }
 
     #[inline(always)]

@@ -40,7 +40,7 @@ pub struct Pass<'a> {
     replayed_prints: Option<usize>,
     prints: AtomicUsize,
     /// Those that any block has reached: on a GPU, every block has room for them all.
-    shared_arrays: Mutex<Vec<&'static SharedArray>>,
+    shared_arrays: Mutex<Vec<SharedArray>>,
     parallel: AtomicBool,
     /// The fault that stopped the lowest team.
     fatal: Mutex<Option<(u64, Finding)>>,
@@ -105,10 +105,10 @@ impl<'a> Pass<'a> {
     }
 
     /// The bytes of all the kernel's shared arrays that are known so far, `array` included.
-    pub fn count_shared(&self, array: &'static SharedArray) -> usize {
+    pub fn count_shared(&self, array: &SharedArray) -> usize {
         let mut arrays = lock(&self.shared_arrays);
-        if !arrays.iter().any(|&known| core::ptr::eq(known, array)) {
-            arrays.push(array);
+        if !arrays.iter().any(|known| known.identity == array.identity) {
+            arrays.push(*array);
         }
         arrays.iter().map(|array| array.bytes.next_multiple_of(16)).sum()
     }

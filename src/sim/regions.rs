@@ -1,5 +1,6 @@
 //! Lays out a team's shared memory, as the kernel first reaches each array.
 
+use core::any::TypeId;
 use std::vec::Vec;
 
 use super::pass::Pass;
@@ -22,7 +23,7 @@ pub struct Region {
 pub struct Regions {
     arena: Arena,
     /// `None` is the launch-sized array.
-    arrays: Vec<Option<&'static SharedArray>>,
+    arrays: Vec<Option<TypeId>>,
     /// By array, then by block.
     pub all: Vec<Region>,
 }
@@ -34,9 +35,8 @@ impl Regions {
 
     /// The number of an array that the kernel has reached before.
     #[inline]
-    pub fn position(&self, array: Option<&'static SharedArray>) -> Option<usize> {
-        let identity = |array: Option<&SharedArray>| array.map(core::ptr::from_ref);
-        self.arrays.iter().position(|&known| identity(known) == identity(array))
+    pub fn position(&self, array: Option<&SharedArray>) -> Option<usize> {
+        self.arrays.iter().position(|&known| known == array.map(|array| array.identity))
     }
 
     #[inline]
@@ -54,7 +54,7 @@ impl Regions {
     /// Gives each block a copy, and returns the array's number. Panics if a GPU would have no room.
     #[cold]
     #[track_caller]
-    pub fn add(&mut self, pass: &Pass<'_>, array: Option<&'static SharedArray>) -> usize {
+    pub fn add(&mut self, pass: &Pass<'_>, array: Option<&SharedArray>) -> usize {
         let (plan, launch_sized) = (pass.plan, pass.plan.options.shared_bytes);
         let used = array.map_or(0, |array| pass.count_shared(array));
         let room =
@@ -68,7 +68,7 @@ impl Regions {
         for block in 0..plan.team_blocks {
             self.all.push(Region { name, block, offset: self.arena.grow(bytes.next_multiple_of(16)), bytes });
         }
-        self.arrays.push(array);
+        self.arrays.push(array.map(|array| array.identity));
         self.arrays.len() - 1
     }
 }

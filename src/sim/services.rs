@@ -93,7 +93,7 @@ fn let_others_run(site: Site) {
 }
 
 impl Runtime for Services<'_> {
-    fn shared_array(&self, array: Option<&'static SharedArray>) -> SharedPointer {
+    fn shared_array(&self, array: Option<&SharedArray>) -> SharedPointer {
         let (mut regions, plan) = (self.regions.borrow_mut(), self.pass.plan);
         let nth = if let Some(nth) = regions.position(array) {
             nth

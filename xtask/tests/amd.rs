@@ -35,7 +35,7 @@ fn the_examples_use_lds_and_no_scratch() {
             ("transpose", 1),
             ("matmul", 2),
             ("histogram", 2),
-            ("block_sum", 2),
+            ("block_sum", 1),
             ("tree_sum", 9),
         ];
         for (kernel, barriers) in barriers {

@@ -42,8 +42,7 @@ fn every_part_runs_and_a_failure_loses_no_other() {
             "sanitizing with racecheck",
         ],
     );
-    assert_eq!(count(&report, r" s  passed"), 12, "{report}");
-    has(&report, &[r"operations .* FAILED"]);
+    assert_eq!(count(&report, r" s  passed"), 13, "{report}");
     lacks(&report, &[r"\d\.\d{4}"]);
 
     // A kernel that faults, a part that never ends, and a sanitizer that refuses the card.

@@ -43,15 +43,16 @@ fn a_git_dependency_gets_ptx_passes_its_test_and_rebuilds() {
 fn the_packaged_crate_builds_the_readmes_kernel() {
     let sh = xtask::shell().unwrap();
     let temp = sh.create_temp_dir().unwrap();
-    let (dir, unpacked) = (temp.path(), temp.path().join("threadgrid"));
-    cmd!(sh, "cargo package --quiet --allow-dirty --no-verify --package threadgrid --target-dir {dir}").run().unwrap();
-    let archive = sh
-        .read_dir(dir.join("package"))
-        .unwrap()
-        .into_iter()
-        .find(|path| path.extension().is_some_and(|it| it == "crate"))
+    let dir = temp.path();
+    cmd!(sh, "cargo package --quiet --allow-dirty --no-verify -p threadgrid-build -p threadgrid --target-dir {dir}")
+        .run()
         .unwrap();
-    sh.create_dir(&unpacked).unwrap();
-    cmd!(sh, "tar -xf {archive} -C {unpacked} --strip-components 1").run().unwrap();
-    follow_the_readme(&dir.join("project"), &newcomer::setting("path", &unpacked.to_string_lossy()));
+    let [library, builder] = ["threadgrid", "threadgrid-build"].map(|name| {
+        let (archive, unpacked) = (dir.join(format!("package/{name}-0.1.0.crate")), dir.join(name));
+        sh.create_dir(&unpacked).unwrap();
+        cmd!(sh, "tar -xf {archive} -C {unpacked} --strip-components 1").run().unwrap();
+        newcomer::setting("path", &unpacked.to_string_lossy())
+    });
+    sh.write_file(dir.join(".cargo/config.toml"), format!("[patch.crates-io]\nthreadgrid-build.{builder}\n")).unwrap();
+    follow_the_readme(&dir.join("project"), &library);
 }

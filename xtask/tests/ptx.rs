@@ -30,7 +30,7 @@ fn each_primitive_has_its_instruction() {
         ),
         ("shuffles", &[r"shfl\.sync\.idx", r"shfl\.sync\.up", r"shfl\.sync\.down", r"shfl\.sync\.bfly"]),
         ("votes", &[r"vote\.sync\.ballot", r"vote\.sync\.any", r"match\.any\.sync", "activemask"]),
-        ("barriers", &[r"barrier\.red\.popc", r"barrier\.red\.or"]),
+        ("barriers", &[r"bar\.red\.popc", r"bar\.red\.or"]),
         ("warp_barriers", &[r"bar\.warp\.sync"]),
         ("named_barriers", &[r"barrier\.arrive\s+3, 64", r"barrier\.sync\s+3, 64"]),
         (
@@ -38,7 +38,7 @@ fn each_primitive_has_its_instruction() {
             &["redux.sync.add", "redux.sync.min.u32", "redux.sync.max.u32", "redux.sync.min.s32", "redux.sync.max.s32"],
         ),
         ("hardware_reductions", &["redux.sync.and", "redux.sync.or", "redux.sync.xor"]),
-        ("block_collectives", &[r"shfl\.sync\.up", r"st\.shared\.b64", r"barrier\.sync", r"redux\.sync\.max"]),
+        ("block_collectives", &[r"shfl\.sync\.up", r"st\.shared\.b64", r"bar\.sync", r"redux\.sync\.max"]),
         (
             "access_widths",
             &[
@@ -101,7 +101,7 @@ fn each_primitive_has_its_instruction() {
     }
     has(entry(&ptx, "last_block"), &[r"atom\.acq_rel\.gpu\.global\.add"]);
     has(&ptx, &[r"call\.uni.*vprintf"]);
-    lacks(&ptx, &[ALIGNED_BARRIER, "%warpid"]);
+    lacks(&ptx, &["%warpid"]);
     // A byte, an `f64`, four words and three halves.
     assert_eq!(count(entry(&ptx, "wide_shuffles"), "shfl"), 1 + 2 + 4 + 2);
     assert_eq!(count(entry(&ptx, "copied_barrier"), r"barrier\.sync"), 2);
@@ -196,7 +196,6 @@ fn assembles(arch: &str) {
     for (package, debug) in [(EXAMPLES, false), (EXAMPLES, true), (CONFORMANCE, false), (CONFORMANCE, true)] {
         let ptx =
             kernels::package(package, arch).unwrap().debug(debug).build(scratch(arch).join("kernels.ptx")).unwrap();
-        lacks(&std::fs::read_to_string(&ptx).unwrap(), &[ALIGNED_BARRIER]);
         if debug {
             assemble_functions(&ptx, arch);
             continue;
@@ -263,14 +262,14 @@ fn barriers_and_shapes_are_right_at_any_level_with_no_special_flag() {
         if inside { out.write(i, tile.read(t ^ 1)); }
     } }";
     assert_eq!(
-        count(&compile("guarded", "sm_90", guarded).unwrap(), r"barrier\.sync"),
+        count(&compile("guarded", "sm_90", guarded).unwrap(), r"bar\.sync"),
         1,
         "the builder should keep it whole"
     );
     for level in ["0", "1", "2", "3", "s", "z"] {
         let ptx = without_the_builder("plain", &format!("{guarded}{DECLARED}"), "-Ctarget-cpu=sm_70", level).unwrap();
         has(&ptx, &[r"barrier\.sync", "%ntid"]);
-        lacks(&ptx, &[ALIGNED_BARRIER, "reqntid"]);
+        lacks(&ptx, &[ALIGNED_BARRIER, r"(?m)^\.reqntid"]);
     }
 }
 

@@ -7,7 +7,7 @@ use core::sync::atomic::Ordering::{AcqRel, Acquire, Release, SeqCst};
 
 use super::{fence, registers};
 use crate::backend::device::{from_pieces, into_pieces};
-use crate::backend::{AtomicAccess, AtomicOp, Pointer, access_width, ir};
+use crate::backend::{AtomicAccess, AtomicOp, Numeric, Pointer, Reduction, access_width};
 
 macro_rules! accessors {
     ($($load:ident $store:ident $bits:literal $piece:ty;)*) => {
@@ -29,13 +29,11 @@ accessors! {
 }
 
 unsafe extern "C" {
-    #[link_name = "threadgrid.atomic.32"]
-    fn atomic_32(address: *mut u8, op: u32, scope: u32, operand: u32, expected: u32) -> u32;
-    #[link_name = "threadgrid.atomic.64"]
-    fn atomic_64(address: *mut u8, op: u32, scope: u32, operand: u64, expected: u64) -> u64;
     #[link_name = "threadgrid.launch.shared"]
     safe fn launch_shared() -> *mut u8;
 }
+
+pub type SharedAddress = *mut u8;
 
 #[derive(Clone, Copy)]
 pub struct GlobalPointer(*mut u8);
@@ -101,7 +99,6 @@ impl Pointer for GlobalPointer {
     unsafe fn atomic<T: Copy>(self, index: usize, access: AtomicAccess) -> u64 {
         let AtomicAccess { op, operand, numeric, ordering, reach } = access;
         let expected = if let AtomicOp::CompareExchange { expected } = op { expected } else { 0 };
-        let (op, scope) = (ir::operation(op, numeric), ir::scope(reach));
         match ordering {
             SeqCst => fence(SeqCst, reach),
             Release | AcqRel => fence(Release, reach),
@@ -110,10 +107,30 @@ impl Pointer for GlobalPointer {
         // SAFETY: the access has the size of the element that the caller vouches for.
         let old = unsafe {
             let element = self.0.add(index * size_of::<T>());
-            if const { size_of::<T>() == 4 } {
-                atomic_32(element, op, scope, operand as u32, expected as u32).into()
-            } else {
-                atomic_64(element, op, scope, operand, expected)
+            macro_rules! relaxed {
+                ($scope:literal, $op:literal) => {
+                    if const { size_of::<T>() == 4 } {
+                        let (operand, expected) = (operand as u32, expected as u32);
+                        builder_call!("atomic", $op, $scope, 32 => fn(element: *mut u8, operand: u32, expected: u32) -> u32).into()
+                    } else {
+                        builder_call!("atomic", $op, $scope, 64 => fn(element: *mut u8, operand: u64, expected: u64) -> u64)
+                    }
+                };
+            }
+            match (op, numeric) {
+                (AtomicOp::Load, _) => with_scope!(reach, relaxed!("load")),
+                (AtomicOp::Store, _) => with_scope!(reach, relaxed!("store")),
+                (AtomicOp::CompareExchange { .. }, _) => with_scope!(reach, relaxed!("cmpxchg")),
+                (AtomicOp::Swap, _) => with_scope!(reach, relaxed!("xchg")),
+                (AtomicOp::Update(Reduction::Add), Numeric::Float) => with_scope!(reach, relaxed!("fadd")),
+                (AtomicOp::Update(Reduction::Add), _) => with_scope!(reach, relaxed!("add")),
+                (AtomicOp::Update(Reduction::Min), Numeric::Signed) => with_scope!(reach, relaxed!("min")),
+                (AtomicOp::Update(Reduction::Max), Numeric::Signed) => with_scope!(reach, relaxed!("max")),
+                (AtomicOp::Update(Reduction::Min), _) => with_scope!(reach, relaxed!("umin")),
+                (AtomicOp::Update(Reduction::Max), _) => with_scope!(reach, relaxed!("umax")),
+                (AtomicOp::Update(Reduction::And), _) => with_scope!(reach, relaxed!("and")),
+                (AtomicOp::Update(Reduction::Or), _) => with_scope!(reach, relaxed!("or")),
+                (AtomicOp::Update(Reduction::Xor), _) => with_scope!(reach, relaxed!("xor")),
             }
         };
         if matches!(ordering, Acquire | AcqRel | SeqCst) {
@@ -121,18 +138,4 @@ impl Pointer for GlobalPointer {
         }
         old
     }
-}
-
-/// Declares `$bytes` of shared memory, aligned to 16, and gives its [`SharedPointer`].
-#[doc(hidden)]
-#[macro_export]
-macro_rules! __shared_array {
-    ($bytes:expr, $name:expr) => {{
-        #[repr(align(16))]
-        struct __ThreadgridArray(#[allow(dead_code)] [u8; $bytes]);
-        // The builder moves this section into shared memory.
-        #[unsafe(link_section = "threadgrid.shared")]
-        static mut __THREADGRID_ARRAY: ::core::mem::MaybeUninit<__ThreadgridArray> = ::core::mem::MaybeUninit::uninit();
-        $crate::__private::backend::SharedPointer::new((&raw mut __THREADGRID_ARRAY).cast())
-    }};
 }

@@ -1,13 +1,35 @@
 //! AMD GPUs.
 //!
 //! This compiler has no `asm!`, address spaces or scoped atomics for them. The `threadgrid.*`
-//! functions declared here stand for those, and the builder defines them in LLVM IR.
+//! functions declared here stand for those, and the builder defines each in LLVM IR from its name.
 
 #[cfg(not(threadgrid_builder))]
 compile_error!(
     "build AMD kernels with `threadgrid::build` (feature `build`): without it this compiler copies barriers \
      into divergent branches, and cannot address shared memory"
 );
+
+/// Calls the builder's function whose name is made of these parts.
+macro_rules! builder_call {
+    ($($part:expr),* => fn($($argument:ident: $type:ty),*) $(-> $result:ty)?) => {{
+        unsafe extern "C" {
+            #[link_name = concat!("threadgrid" $(, ".", $part)*)]
+            fn function($($argument: $type),*) $(-> $result)?;
+        }
+        function($($argument),*)
+    }};
+}
+
+/// Expands `$then!(scope, …)` with LLVM's name for `$reach`.
+macro_rules! with_scope {
+    ($reach:expr, $then:ident!($($rest:tt)*)) => {
+        match $reach {
+            $crate::backend::Reach::Block => $then!("workgroup", $($rest)*),
+            $crate::backend::Reach::Cluster | $crate::backend::Reach::Device => $then!("agent", $($rest)*),
+            $crate::backend::Reach::System => $then!("system", $($rest)*),
+        }
+    };
+}
 
 mod memory;
 mod registers;
@@ -23,8 +45,8 @@ pub use warp::*;
 
 /// What this backend's macros expand to.
 pub mod exported {
-    pub use super::{SharedPointer, report_panic};
-    pub use crate::backend::trap;
+    pub use super::{assume_block, report_panic};
+    pub use crate::backend::{notes, shared_array, trap};
 }
 
 /// A kernel parameter that is passed by value.
@@ -48,13 +70,11 @@ impl<T> ByValue<T> {
 }
 
 /// The runtime does not enforce a shape, so the kernel's own check stays.
-#[doc(hidden)]
-#[macro_export]
-macro_rules! __require_shape {
-    ($shape:ident) => {
-        let _ = $shape;
-    };
-}
+///
+/// # Safety
+/// None is needed here.
+#[inline(always)]
+pub unsafe fn assume_block(_block: crate::Dim3) {}
 
 #[inline(always)]
 pub fn exp2_f32(x: f32) -> f32 {

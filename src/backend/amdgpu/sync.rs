@@ -3,16 +3,23 @@
 use core::arch::amdgpu;
 use core::sync::atomic::Ordering::{self, Acquire, Release};
 
-use crate::backend::{Reach, ir};
+use crate::backend::Reach;
 
-unsafe extern "C" {
-    #[link_name = "threadgrid.fence"]
-    safe fn scoped_fence(ordering: u32, scope: u32);
+macro_rules! fence {
+    ($scope:literal, $ordering:literal) => {
+        // SAFETY: a fence touches no memory.
+        unsafe { builder_call!("fence", $ordering, $scope => fn()) }
+    };
 }
 
 #[inline(always)]
 pub fn fence(ordering: Ordering, reach: Reach) {
-    scoped_fence(ir::ordering(ordering), ir::scope(reach));
+    match ordering {
+        Acquire => with_scope!(reach, fence!("acquire")),
+        Release => with_scope!(reach, fence!("release")),
+        Ordering::AcqRel => with_scope!(reach, fence!("acq_rel")),
+        _ => with_scope!(reach, fence!("seq_cst")),
+    }
 }
 
 #[inline(always)]
@@ -35,7 +42,7 @@ pub fn block_barrier_any(_predicate: bool) -> Option<bool> {
 /// A warp runs in lockstep, so this only keeps the compiler from moving accesses across it.
 #[inline(always)]
 pub fn warp_barrier(_mask: u64) {
-    scoped_fence(ir::ordering(Release), ir::WARP_SCOPE);
+    fence!("wavefront", "release");
     amdgpu::wave_barrier();
-    scoped_fence(ir::ordering(Acquire), ir::WARP_SCOPE);
+    fence!("wavefront", "acquire");
 }

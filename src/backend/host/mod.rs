@@ -29,7 +29,7 @@ pub mod portable {
 
     /// What this backend's macros expand to.
     pub mod exported {
-        pub use crate::backend::host::shared::{SharedArray, SharedPointer};
+        pub use crate::backend::host::shared::SharedPointer;
     }
 
     impl HasClusters for Hardware {}

@@ -40,7 +40,7 @@ pub enum Effect {
 pub trait Runtime {
     /// The calling block's copy of `array`, or of the launch-sized memory.
     #[track_caller]
-    fn shared_array(&self, array: Option<&'static SharedArray>) -> SharedPointer;
+    fn shared_array(&self, array: Option<&SharedArray>) -> SharedPointer;
     fn launch_shared_bytes(&self) -> usize;
     fn peer_shared(&self, pointer: SharedPointer, rank: u32) -> SharedPointer;
     // These four precede plain accesses, while `observing`.

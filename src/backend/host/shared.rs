@@ -3,6 +3,7 @@
 //! A pointer is an offset that is checked against the current arena at each access, so one that
 //! outlives its launch reaches nothing else.
 
+use core::any::TypeId;
 use core::cell::Cell;
 use core::marker::PhantomData;
 use core::panic::Location;
@@ -12,8 +13,11 @@ use super::atomic;
 use super::runtime::{self, Effect, Place, SharedElement};
 use crate::backend::{AtomicAccess, Pointer};
 
-/// One `shared!` in the source. Its address is its identity.
+/// One `shared!`, in one instantiation of the function around it.
+#[derive(Clone, Copy)]
 pub struct SharedArray {
+    /// Of a closure that is written there.
+    pub identity: TypeId,
     pub bytes: usize,
     pub name: &'static str,
 }
@@ -21,11 +25,31 @@ pub struct SharedArray {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __shared_array {
-    ($bytes:expr, $name:expr) => {{
-        static __THREADGRID_ARRAY: $crate::__private::backend::SharedArray =
-            $crate::__private::backend::SharedArray { bytes: $bytes, name: $name };
-        $crate::__private::backend::SharedPointer::of(&__THREADGRID_ARRAY)
-    }};
+    ($bytes:expr, $name:expr) => {
+        $crate::__private::backend::SharedPointer::of(|| (), const { $bytes }, $name)
+    };
+}
+
+/// Unlike `TypeId::of`, it takes a type with lifetimes, and ignores them.
+#[inline(always)]
+fn erased_type_id<T>() -> TypeId {
+    trait Identified {
+        fn id(&self) -> TypeId
+        where
+            Self: 'static;
+    }
+
+    impl<T> Identified for PhantomData<T> {
+        fn id(&self) -> TypeId
+        where
+            Self: 'static,
+        {
+            TypeId::of::<T>()
+        }
+    }
+
+    // SAFETY: this changes only a lifetime, of a value that holds nothing and is used only for its type.
+    unsafe { core::mem::transmute::<&dyn Identified, &(dyn Identified + 'static)>(&PhantomData::<T>) }.id()
 }
 
 #[derive(Clone, Copy)]
@@ -91,8 +115,8 @@ pub struct SharedPointer {
 impl SharedPointer {
     #[inline]
     #[track_caller]
-    pub fn of(array: &'static SharedArray) -> Self {
-        runtime::call!(shared_array(Some(array)))
+    pub fn of<Site>(_: Site, bytes: usize, name: &'static str) -> Self {
+        runtime::call!(shared_array(Some(&SharedArray { identity: erased_type_id::<Site>(), bytes, name })))
     }
 
     /// The launch-sized shared memory, and its length in bytes.

@@ -117,9 +117,11 @@ impl GlobalPointer {
 
 global_asm!(".extern .shared .align 16 .b8 threadgrid_launch_shared[];");
 
+pub type SharedAddress = u32;
+
 impl SharedPointer {
     #[inline(always)]
-    pub fn new(address: u32) -> Self {
+    pub fn new(address: SharedAddress) -> Self {
         Self(address)
     }
 
@@ -145,60 +147,4 @@ impl SharedPointer {
         }
         PeerPointer(address)
     }
-}
-
-/// A shared array's declaration. Going through a trait lets the module that `global_asm!` needs
-/// see the types and constants of the function around it.
-#[doc(hidden)]
-pub trait SharedArray {
-    const BYTES: usize;
-    /// Makes the PTX name unique, since `asm!` cannot name a Rust symbol on this target.
-    const ID: u64;
-}
-
-/// An FNV-1a hash of `place` and of the path of `T`, which names the function around it.
-#[doc(hidden)]
-#[must_use]
-pub const fn array_id<T>(version: Option<&str>, place: &str) -> u64 {
-    const fn hash(mut hash: u64, text: &str) -> u64 {
-        let mut bytes = text.as_bytes();
-        while let [byte, rest @ ..] = bytes {
-            hash = (hash ^ *byte as u64).wrapping_mul(0x0100_0000_01b3);
-            bytes = rest;
-        }
-        hash
-    }
-    let id = hash(hash(0, core::any::type_name::<T>()), place);
-    if let Some(version) = version { hash(id, version) } else { id }
-}
-
-/// Declares `$bytes` of shared memory, aligned to 16, and gives its [`SharedPointer`].
-#[doc(hidden)]
-#[macro_export]
-#[allow_internal_unstable(asm_experimental_arch)]
-macro_rules! __shared_array {
-    ($bytes:expr, $name:expr) => {{
-        // Declared inside `asm!`, the array would be copied along with the code.
-        mod __threadgrid {
-            pub(super) struct Array;
-            ::core::arch::global_asm!(
-                ".shared .align 16 .b8 threadgrid_shared_{id}[{bytes}];",
-                id = const <Array as $crate::__private::backend::SharedArray>::ID,
-                bytes = const <Array as $crate::__private::backend::SharedArray>::BYTES,
-            );
-        }
-        impl $crate::__private::backend::SharedArray for __threadgrid::Array {
-            const BYTES: usize = $bytes;
-            const ID: u64 =
-                $crate::__private::backend::array_id::<Self>(option_env!("CARGO_PKG_VERSION"), $name);
-        }
-        let address: u32;
-        // SAFETY: this takes the address of the array above and touches no memory.
-        unsafe {
-            ::core::arch::asm!("mov.u32 {}, threadgrid_shared_{id};", out(reg32) address,
-                id = const <__threadgrid::Array as $crate::__private::backend::SharedArray>::ID,
-                options(pure, nomem, nostack));
-        }
-        $crate::__private::backend::SharedPointer::new(address)
-    }};
 }

@@ -25,8 +25,8 @@ pub use warp::*;
 
 /// What this backend's macros expand to.
 pub mod exported {
-    pub use super::{REQUIRES_BLOCK, SharedArray, SharedPointer, array_id, assume_block, report_panic};
-    pub use crate::backend::trap;
+    pub use super::{assume_block, report_panic};
+    pub use crate::backend::{notes, shared_array, trap};
 }
 
 #[cfg(target_feature = "sm_90")]

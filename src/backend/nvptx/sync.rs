@@ -1,4 +1,5 @@
-//! Barriers. None is `.aligned`, so each stays right if the compiler copies it into two branches.
+//! Barriers. None is `.aligned`, so each stays right if the compiler copies it into two branches. The builder
+//! aligns those that it can prove a whole block reaches together.
 
 unsafe extern "C" {
     #[link_name = "llvm.nvvm.barrier.cta.sync.all"]

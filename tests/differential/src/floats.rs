@@ -86,7 +86,6 @@ macro_rules! float {
 pub const TABLES: &[Table] = &[
     float!(on_f32: f32, u32),
     float!(on_f64: f64, u64),
-    #[cfg(feature = "wide-casts")]
     table!(wide_casts_of_floats, Operand::Float { bits: 64 }, |bits| f64::from_bits(bits as u64), |a, _b, _c| [
         a as u128,
         a as i128,

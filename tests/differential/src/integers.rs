@@ -81,7 +81,6 @@ pub const TABLES: &[Table] = &[
     signed!(on_i64: i64, |a| [a as f32, a as f64]),
     signed!(on_isize: isize, |a| [a as f32, a as f64]),
     signed!(on_i128: i128, |a| []),
-    #[cfg(feature = "wide-casts")]
     table!(wide_casts, Operand::Integer { bits: 128 }, |bits| bits, |a, _b, _c| [
         a as f32,
         a as f64,

@@ -1,0 +1,62 @@
+//! The buffers that a kernel is given. Its entry point describes each with a call of [`BUFFER`].
+
+use super::bounds::Bound;
+use super::linear::Linear;
+use crate::llvm::{Builder, Opcode, Value};
+
+/// Takes the start, which is null unless the buffer is read-only; the length; and the size of an element.
+pub const BUFFER: &str = "threadgrid.note.buffer";
+
+pub fn is_length(value: Value<'_>) -> bool {
+    !value.is_instruction()
+        && value.constant().is_none()
+        && value.users().iter().any(|user| user.calls(BUFFER) && user.operand(1) == value)
+}
+
+/// A load from an element of a read-only buffer. It is safe, and gives the same, wherever its bound holds.
+pub struct InputLoad<'m> {
+    load: Value<'m>,
+    start: Value<'m>,
+    element_bytes: u64,
+    byte_in_element: u64,
+    pub bound: Bound<'m>,
+}
+
+impl<'m> InputLoad<'m> {
+    pub fn of(load: Value<'m>) -> Option<Self> {
+        let (start, offset) = Linear::of_pointer(load.is_plain_load().then(|| load.operand(0))?);
+        // On AMD the note has the generic form of the pointer that the load has.
+        let casts = start.users().into_iter().filter(|user| user.is(Opcode::AddrSpaceCast));
+        let mut users = casts.chain([start]).flat_map(Value::users);
+        let note = users.find(|user| {
+            user.calls(BUFFER) && user.block().map(|block| block.function().blocks()[0]) == user.block()
+        })?;
+        let (len, element_bytes) = (note.operand(1), note.operand(2).constant()?);
+        let size = i64::try_from(element_bytes).ok()?;
+        let byte_in_element = offset.constant.cast_signed().checked_rem_euclid(size)?.cast_unsigned();
+        let fits = byte_in_element + load.ty().bytes() <= element_bytes
+            && element_bytes.is_multiple_of(load.alignment().into());
+        if !fits || len.is_instruction() || offset.terms.iter().any(|(_, factor)| factor.cast_signed() % size != 0) {
+            return None;
+        }
+        let in_elements = |bytes: u64| bytes.cast_signed().div_euclid(size).cast_unsigned();
+        let terms = offset.terms.iter().map(|&(term, factor)| (term, in_elements(factor))).collect();
+        let bound = Bound {
+            index: Linear { terms, constant: in_elements(offset.constant) },
+            limit: Linear::of(len),
+            inclusive: false,
+        };
+        Some(Self { load, start, element_bytes, byte_in_element, bound })
+    }
+
+    /// Loads the same part of the element at `index`.
+    pub fn build(&self, builder: &Builder<'m>, index: Value<'m>) -> Value<'m> {
+        let offset = Linear { terms: vec![(index, self.element_bytes)], constant: self.byte_in_element };
+        let pointer = builder.offset_pointer(self.start, offset.build(builder, |term| term));
+        builder.load(self.load.ty(), pointer, self.load.alignment())
+    }
+
+    pub fn start(&self) -> Value<'m> {
+        self.start
+    }
+}

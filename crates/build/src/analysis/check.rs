@@ -1,0 +1,109 @@
+//! Checks: branches that trap unless some conditions hold.
+
+use super::flow::is_trap;
+use crate::llvm::{Block, Builder, Opcode, Predicate, Value};
+
+/// That a boolean has a certain value.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Condition<'m> {
+    pub value: Value<'m>,
+    pub expected: bool,
+}
+
+impl<'m> Condition<'m> {
+    /// The conditions that together say the same, in the order in which they are tested.
+    pub fn parts(self) -> Vec<Self> {
+        let (mut parts, mut to_split) = (Vec::new(), vec![self]);
+        while let Some(condition @ Self { value, expected }) = to_split.pop() {
+            let part = |nth, expected| Self { value: value.operand(nth), expected };
+            match (value.opcode(), expected) {
+                (Some(Opcode::And), true) | (Some(Opcode::Or), false) => {
+                    to_split.extend([part(1, expected), part(0, expected)]);
+                }
+                (Some(Opcode::Select), true) if value.operand(2).constant() == Some(0) => {
+                    to_split.extend([part(1, true), part(0, true)]);
+                }
+                (Some(Opcode::Select), false) if value.operand(1).constant() == Some(1) => {
+                    to_split.extend([part(2, false), part(0, false)]);
+                }
+                (Some(Opcode::Xor), _) if value.operand(1).constant() == Some(1) => to_split.push(part(0, !expected)),
+                _ if value.constant() == Some(expected.into()) => {}
+                _ => parts.push(condition),
+            }
+        }
+        parts
+    }
+
+    /// The comparison that it says is true.
+    pub fn comparison(self) -> Option<(Predicate, Value<'m>, Value<'m>)> {
+        let (predicate, a, b) =
+            self.value.comparison().filter(|(_, a, _)| a.ty().bits().is_some_and(|bits| bits <= 64))?;
+        Some((if self.expected { predicate } else { predicate.inverse() }, a, b))
+    }
+
+    /// For an unsigned comparison: the lesser side, the greater, and whether they may be equal.
+    pub fn ordered(self) -> Option<(Value<'m>, Value<'m>, bool)> {
+        match self.comparison()? {
+            (predicate @ (Predicate::Ult | Predicate::Ule), a, b) => Some((a, b, predicate == Predicate::Ule)),
+            (predicate @ (Predicate::Ugt | Predicate::Uge), a, b) => Some((b, a, predicate == Predicate::Uge)),
+            _ => None,
+        }
+    }
+
+    /// Whether it holds, given the boolean or a copy of it.
+    pub fn holds(self, builder: &Builder<'m>, value: Value<'m>) -> Value<'m> {
+        if self.expected { value } else { builder.not(value) }
+    }
+}
+
+/// What is known on the edge from `block` to its `successor`.
+pub fn conditions_on_edge<'m>(block: Block<'m>, successor: Block<'m>) -> Vec<Condition<'m>> {
+    match (&block.successors()[..], block.condition()) {
+        (&[if_true, if_false], Some(value)) if block.terminator().is(Opcode::Br) && if_true != if_false => {
+            Condition { value, expected: successor == if_true }.parts()
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// The branch at the end of a block.
+pub struct Check<'m> {
+    pub block: Block<'m>,
+    pub trap: Block<'m>,
+    pub pass: Block<'m>,
+    pub conditions: Vec<Condition<'m>>,
+}
+
+impl<'m> Check<'m> {
+    pub fn at_end_of(block: Block<'m>) -> Option<Self> {
+        let (trap, pass) = match block.successors()[..] {
+            _ if !block.terminator().is(Opcode::Br) => return None,
+            [a, b] if is_trap(a) && !is_trap(b) => (a, b),
+            [a, b] if is_trap(b) && !is_trap(a) => (b, a),
+            _ => return None,
+        };
+        Some(Self { block, trap, pass, conditions: conditions_on_edge(block, pass) })
+    }
+
+    pub fn builder(&self) -> Builder<'m> {
+        Builder::before(self.block.terminator())
+    }
+
+    fn traps_if_true(&self) -> bool {
+        self.block.successors()[0] == self.trap
+    }
+
+    pub fn passes(&self, builder: &Builder<'m>) -> Value<'m> {
+        let condition = self.block.terminator().operand(0);
+        if self.traps_if_true() { builder.not(condition) } else { condition }
+    }
+
+    /// Makes it trap unless `passes`.
+    pub fn require(&self, passes: Value<'m>) {
+        self.block.terminator().set_operand(0, if self.traps_if_true() { self.builder().not(passes) } else { passes });
+    }
+
+    pub fn always_pass(&self) {
+        self.require(self.block.module.boolean(true));
+    }
+}

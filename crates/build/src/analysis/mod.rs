@@ -1,0 +1,9 @@
+//! What the passes need to know about a function. LLVM's C API offers none of its own analyses.
+
+pub mod bounds;
+pub mod buffers;
+pub mod check;
+pub mod counted;
+pub mod flow;
+pub mod linear;
+pub mod uniformity;

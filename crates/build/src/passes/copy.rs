@@ -1,0 +1,33 @@
+//! Computes a value again at another place.
+
+use crate::llvm::{Builder, Opcode, Value};
+
+const PURE_INTRINSICS: [&str; 6] =
+    ["llvm.umin.", "llvm.umax.", "llvm.smin.", "llvm.smax.", "llvm.usub.sat.", "llvm.uadd.sat."];
+
+/// The operands of an integer instruction that is safe to run anywhere, or `None` for any other.
+pub fn pure_operands(value: Value<'_>) -> Option<Vec<Value<'_>>> {
+    use Opcode::{AShr, Add, And, Call, ICmp, LShr, Mul, Or, SExt, Select, Shl, Sub, Trunc, UDiv, URem, Xor, ZExt};
+    let is_pure = match value.opcode().filter(|_| value.ty().bits().is_some())? {
+        Add | Sub | Mul | And | Or | Xor | Trunc | ZExt | SExt | ICmp | Select => true,
+        Shl | LShr | AShr => value.operand(1).constant().is_some(),
+        UDiv | URem => value.operand(1).constant().is_some_and(|divisor| divisor != 0),
+        Call => value.callee_name().is_some_and(|name| PURE_INTRINSICS.iter().any(|prefix| name.starts_with(prefix))),
+        _ => false,
+    };
+    let mut operands = is_pure.then(|| value.operands())?;
+    // A call's last operand is its callee.
+    operands.truncate(operands.len() - usize::from(value.is(Call)));
+    Some(operands)
+}
+
+/// The same pure instruction on other operands. It loses its flags, which may hold only where it was.
+pub fn with_operands<'m>(builder: &Builder<'m>, value: Value<'m>, operands: &[Value<'m>]) -> Value<'m> {
+    match (value.opcode().expect("it is pure"), operands) {
+        (Opcode::Call, _) => builder.call(value.callee().expect("it is a call"), operands),
+        (Opcode::ICmp, &[a, b]) => builder.compare(value.comparison().expect("it is a comparison").0, a, b),
+        (opcode, &[a]) => builder.cast(opcode, a, value.ty()),
+        (opcode, &[a, b]) => builder.binary(opcode, a, b),
+        _ => builder.select(operands[0], operands[1], operands[2]),
+    }
+}

@@ -1,0 +1,76 @@
+//! Turns what the library declares through calls into IR: shared arrays and each kernel's launch bounds.
+
+use std::collections::HashMap;
+
+use crate::Error;
+use crate::llvm::{Builder, Module, Value};
+
+pub const SHARED_ADDRESS_SPACE: u32 = 3;
+pub const SHARED_ALIGNMENT: u32 = 16;
+
+/// Takes a size. Each `shared!` calls it from a closure of its own, which is never inlined before this pass.
+const SHARED_ARRAY: &str = "threadgrid.declare.shared";
+/// Takes the fields of [`LaunchBounds`], with zeros for what is not declared.
+const LAUNCH_BOUNDS: &str = "threadgrid.declare.launch";
+
+#[derive(Clone, Copy, Default)]
+pub struct LaunchBounds {
+    pub block: Option<[u64; 3]>,
+    pub cluster: Option<[u64; 3]>,
+    pub min_blocks: Option<u64>,
+    pub max_registers: Option<u64>,
+}
+
+fn constant_arguments(call: Value<'_>) -> Result<Vec<u64>, Error> {
+    let arguments = call.operands().into_iter().filter(|operand| !operand.is_function());
+    arguments.map(Value::constant).collect::<Option<_>>().ok_or_else(|| Error::bug("a declaration is not constant"))
+}
+
+fn caller(call: Value<'_>) -> Value<'_> {
+    call.block().expect("it is an instruction").function()
+}
+
+pub fn define_shared_arrays<'m>(
+    module: &'m Module,
+    address: impl Fn(&Builder<'m>, Value<'m>) -> Value<'m>,
+) -> Result<(), Error> {
+    let mut arrays = HashMap::new();
+    for call in module.instructions().into_iter().filter(|value| value.calls(SHARED_ARRAY)) {
+        // Two crates may each have a copy of one instance. Their symbols differ only after the path.
+        let symbol = caller(call).name();
+        let mut prefixes = (0..=symbol.len()).filter_map(|len| symbol.get(..len));
+        let instance = prefixes.find(|path| rustc_demangle::try_demangle(path).is_ok()).unwrap_or(&symbol).to_owned();
+        let (name, bytes) = (format!("threadgrid_shared_{}", arrays.len()), constant_arguments(call)?[0]);
+        let array = *arrays
+            .entry((instance, bytes))
+            .or_insert_with(|| module.add_array(&name, bytes, SHARED_ALIGNMENT, SHARED_ADDRESS_SPACE));
+        call.replace_with(address(&Builder::before(call), array));
+        caller(call).always_inline();
+    }
+    Ok(())
+}
+
+/// Each kernel, under its final name, with what it declares.
+pub fn take_kernels(module: &Module) -> Result<Vec<(Value<'_>, LaunchBounds)>, Error> {
+    let mut declared = HashMap::new();
+    for call in module.calls_of(LAUNCH_BOUNDS) {
+        let numbers = constant_arguments(call)?;
+        let number = |nth: usize| Some(numbers[nth]).filter(|&number| number != 0);
+        let shape = |nth: usize| Some([number(nth)?, number(nth + 1)?, number(nth + 2)?]);
+        declared.insert(
+            caller(call),
+            LaunchBounds { block: shape(0), cluster: shape(3), min_blocks: number(6), max_registers: number(7) },
+        );
+        call.remove();
+    }
+    let kernels: Vec<_> = module.definitions().into_iter().filter(|function| function.is_kernel()).collect();
+    for kernel in &kernels {
+        if let Some(name) = kernel.name().strip_prefix("r#") {
+            kernel.set_name(name);
+        }
+    }
+    if kernels.is_empty() {
+        return Err(Error::no_kernels());
+    }
+    Ok(kernels.into_iter().map(|kernel| (kernel, declared.get(&kernel).copied().unwrap_or_default())).collect())
+}

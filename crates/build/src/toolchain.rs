@@ -1,0 +1,111 @@
+//! The Rust toolchain that is running the build.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::Command;
+use std::{env, fs};
+
+use crate::Error;
+use crate::error::IoContext;
+use crate::llvm::{Llvm, MAJOR_VERSION};
+
+/// The minor versions of Rust whose IR and unstable features the pipeline knows.
+const SUPPORTED: std::ops::RangeInclusive<u64> = 95..=96;
+
+/// Names LLVM's shared library. If it is empty, the builder does without.
+pub const LLVM_VARIABLE: &str = "THREADGRID_LLVM";
+
+pub struct Toolchain {
+    /// All of `rustc -vV`, which tells one compiler from another.
+    pub identity: String,
+    sysroot: PathBuf,
+    /// The host's folder under `rustlib`.
+    host_dir: PathBuf,
+}
+
+/// Runs `command` and gives its standard output, or else its error output.
+pub fn run(command: &mut Command) -> Result<String, Error> {
+    let output = command.output().at(command.get_program())?;
+    if !output.status.success() {
+        let (program, errors) = (command.get_program().display(), String::from_utf8_lossy(&output.stderr));
+        return Err(Error::plain(format_args!("{program} failed:\n{}", errors.trim_end())));
+    }
+    Ok(String::from_utf8_lossy(&output.stdout).into())
+}
+
+/// GPU targets need unstable features.
+pub fn rustc() -> Command {
+    let mut command = Command::new(env::var_os("RUSTC").unwrap_or("rustc".into()));
+    command.env("RUSTC_BOOTSTRAP", "1");
+    command
+}
+
+impl Toolchain {
+    pub fn find() -> Result<Self, Error> {
+        let identity = run(rustc().arg("-vV"))?;
+        let version = rustc_version::version_meta_for(&identity)
+            .map_err(|error| Error::new(error, "check that `RUSTC` is rustc"))?;
+        let llvm = version.llvm_version.as_ref().map_or(0, |llvm| llvm.major);
+        if !SUPPORTED.contains(&version.semver.minor) || llvm != u64::from(MAJOR_VERSION) {
+            let (first, last, found) = (SUPPORTED.start(), SUPPORTED.end(), version.semver);
+            return Err(Error::new(
+                format!(
+                    "threadgrid builds kernels with Rust 1.{first} to 1.{last} on LLVM {MAJOR_VERSION}, and this is Rust {found} on LLVM {llvm}"
+                ),
+                format!(
+                    "put `channel = \"1.{last}\"` under `[toolchain]` in rust-toolchain.toml, or update threadgrid"
+                ),
+            ));
+        }
+        let printed = run(rustc().args(["--print=sysroot", "--print=target-libdir"]))?;
+        let mut paths = printed.lines().map(PathBuf::from);
+        let (sysroot, mut host_dir) = (paths.next().unwrap_or_default(), paths.next().unwrap_or_default());
+        host_dir.pop();
+        let toolchain = Self { identity, sysroot, host_dir };
+        if !toolchain.core_source().exists() {
+            return Err(Error::new(
+                format!(
+                    "the toolchain at {} has no `rust-src`, from which to build `core` for a GPU",
+                    toolchain.sysroot.display()
+                ),
+                "run `rustup component add rust-src`",
+            ));
+        }
+        Ok(toolchain)
+    }
+
+    pub fn core_source(&self) -> PathBuf {
+        self.sysroot.join("lib/rustlib/src/rust/library/core/src/lib.rs")
+    }
+
+    pub fn linker(&self) -> Command {
+        let mut command = Command::new(self.host_dir.join("bin/rust-lld"));
+        command.args(["-flavor", "gnu"]);
+        command
+    }
+
+    /// The toolchain's own shared LLVM, or else the system's of the same version. Rust for Windows comes with none.
+    pub fn llvm(&self) -> Result<Option<Llvm>, Error> {
+        if let Some(path) = env::var_os(LLVM_VARIABLE) {
+            let wrong = || {
+                let cause = format!(
+                    "{LLVM_VARIABLE} is {}, which is not the shared library of LLVM {MAJOR_VERSION}",
+                    path.display()
+                );
+                Error::new(cause, "correct it, or unset it")
+            };
+            return if path.is_empty() { Ok(None) } else { Llvm::load([path.clone()]).map(Some).ok_or_else(wrong) };
+        }
+        let files = [&self.sysroot, &self.host_dir]
+            .into_iter()
+            .flat_map(|dir| fs::read_dir(dir.join("lib")))
+            .flatten()
+            .flatten();
+        let own = files
+            .filter(|file| file.file_name().as_encoded_bytes().starts_with(b"libLLVM"))
+            .map(|file| file.path().into());
+        let installed = env::var_os("ProgramFiles").map(|dir| PathBuf::from(dir).join("LLVM/bin/LLVM-C.dll").into());
+        let by_name = ["LLVM-C.dll".into(), format!("libLLVM.so.{MAJOR_VERSION}.1")].map(OsString::from);
+        Ok(Llvm::load(own.chain(installed).chain(by_name)))
+    }
+}

@@ -1,0 +1,17 @@
+//! For code that the builder's passes never see.
+
+/// # Safety
+/// None is needed here.
+#[inline(always)]
+pub unsafe fn buffer(_start: *const u8, _len: usize, _element_bytes: usize) {}
+
+#[inline(always)]
+pub fn unroll(_count: u32) {}
+
+#[inline(always)]
+pub fn scratch_in_use() -> bool {
+    true
+}
+
+#[inline(always)]
+pub fn scratch_published() {}

@@ -1,0 +1,31 @@
+//! Hints to the compiler. None changes a result, and `sim` ignores them.
+
+use crate::backend::notes;
+
+/// Unrolls the loop around it `COUNT` times. A count of 1 keeps it rolled.
+///
+/// ```
+/// use threadgrid::hint::unroll;
+///
+/// fn total(values: &[f32]) -> f32 {
+///     let mut sum = 0.0;
+///     for value in values {
+///         unroll::<8>();
+///         sum += value;
+///     }
+///     sum
+/// }
+/// assert_eq!(total(&[1.0; 20]), 20.0);
+/// ```
+#[doc(alias = "pragma unroll")]
+#[inline(always)]
+pub fn unroll<const COUNT: u32>() {
+    const { assert!(COUNT != 0, "a loop is unrolled at least once; for all its iterations, use `unroll_fully`") };
+    notes::unroll(COUNT);
+}
+
+/// Unrolls the loop around it completely, if its length is known at compile time.
+#[inline(always)]
+pub fn unroll_fully() {
+    notes::unroll(0);
+}
