@@ -15,6 +15,10 @@ pub const EXAMPLES: &str = "examples/kernels";
 pub const CONFORMANCE: &str = "tests/conformance";
 /// Kernels as a user first writes them.
 pub const WORKLOADS: &str = "benches/workloads";
+/// Six more of the same.
+pub const MORE_WORKLOADS: &str = "benches/more-workloads";
+/// The crates whose kernels have twins.
+pub const WITH_TWINS: [&str; 3] = [EXAMPLES, WORKLOADS, MORE_WORKLOADS];
 /// The crate that uses every operation on numbers.
 pub const DIFFERENTIAL: &str = "tests/differential";
 
@@ -46,13 +50,12 @@ pub fn examples(arch: &str) -> Result<PathBuf> {
     Ok(package(EXAMPLES, arch)?.build(target_dir("kernels")?.join(arch).with_extension(extension))?)
 }
 
-/// Compiles the twins of [`EXAMPLES`] or [`WORKLOADS`] to `output`, in the form that `flags` ask for.
+/// Compiles the twins of one of [`WITH_TWINS`] to `output`, in the form that `flags` ask for.
 pub fn twins(package: &str, flags: &[&str], output: &Path) -> Result<()> {
     let sh = tools::cuda()?;
     // Like Rust, the workloads' twins fuse only where they say so.
-    let source =
-        if package == WORKLOADS { ["-fmad=false", "benches/workloads.cu"] } else { ["-DNDEBUG", "benches/twins.cu"] };
-    Ok(cmd!(sh, "nvcc -std=c++17 {flags...} {source...} -o {output}").quiet().run()?)
+    let (flag, source) = if package == EXAMPLES { ("-DNDEBUG", "benches/twins") } else { ("-fmad=false", package) };
+    Ok(cmd!(sh, "nvcc -std=c++17 {flags...} {flag} {source}.cu -o {output}").quiet().run()?)
 }
 
 /// Builds the program that checks and times kernels.

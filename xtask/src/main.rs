@@ -29,6 +29,12 @@ enum Command {
         /// Such as `sm_90` or `gfx90a`.
         #[arg(long)]
         arch: String,
+        /// Build this crate instead. The path is from the repository's root.
+        #[arg(long, requires = "output")]
+        package: Option<String>,
+        /// Write to this file instead.
+        #[arg(long)]
+        output: Option<PathBuf>,
     },
     /// Measure the project beside its peers.
     Bench { what: Benchmark },
@@ -66,7 +72,16 @@ fn main() -> Result<()> {
             })
         }
         Command::Test => check::all(),
-        Command::Build { arch } => kernels::examples(&arch).map(|path| println!("{}", path.display())),
+        Command::Build { arch, package, output } => {
+            let path = match output {
+                Some(output) => {
+                    kernels::package(package.as_deref().unwrap_or(kernels::EXAMPLES), &arch)?.build(output)?
+                }
+                None => kernels::examples(&arch)?,
+            };
+            println!("{}", path.display());
+            Ok(())
+        }
         Command::Bench { what: Benchmark::Sass } => bench::sass::run(),
         Command::Bench { what: Benchmark::Sim } => bench::simulator::run(),
         Command::Bench { what: Benchmark::Build } => bench::build::run(),

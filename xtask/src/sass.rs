@@ -13,6 +13,8 @@ use crate::{kernels, tools};
 pub struct Kernel {
     /// Without padding: the `NOP`s and the closing branch to itself.
     pub instructions: Vec<String>,
+    /// Each instruction's.
+    pub addresses: Vec<u32>,
     /// Registers per thread.
     pub registers: usize,
     /// Bytes of local memory per thread.
@@ -29,12 +31,19 @@ pub fn assemble(ptx: &Path, arch: &str) -> Result<Listing> {
     read(&cubin)
 }
 
-/// The examples and their twins for `sm_90`, built in `dir`.
-pub fn examples_and_twins(dir: &Path) -> Result<(Listing, Listing)> {
-    let (ours, twins) =
-        (kernels::package(kernels::EXAMPLES, "sm_90")?.build(dir.join("examples.ptx"))?, dir.join("twins.cubin"));
-    kernels::twins(kernels::EXAMPLES, &["-arch=sm_90", "-cubin"], &twins)?;
-    Ok((assemble(&ours, "sm_90")?, read(&twins)?))
+/// Each kernel that has a twin, by name, beside that twin. They are built for `sm_90` in `dir`.
+pub fn beside_twins(dir: &Path) -> Result<BTreeMap<String, (Kernel, Kernel)>> {
+    let mut pairs = BTreeMap::new();
+    for package in kernels::WITH_TWINS {
+        let (ours, twins) = (kernels::package(package, "sm_90")?.build(dir.join("ours.ptx"))?, dir.join("twins.cubin"));
+        kernels::twins(package, &["-arch=sm_90", "-cubin"], &twins)?;
+        let mut twins = read(&twins)?;
+        for (name, kernel) in assemble(&ours, "sm_90")? {
+            let twin = twins.remove(&name).with_context(|| format!("{name} has no twin"))?;
+            pairs.insert(name, (kernel, twin));
+        }
+    }
+    Ok(pairs)
 }
 
 fn read(cubin: &Path) -> Result<Listing> {
@@ -48,8 +57,12 @@ fn read(cubin: &Path) -> Result<Listing> {
         let used = used.with_context(|| format!("{name} has no resource usage"))?;
         let all = instruction.captures_iter(section).map(|found| found.extract().1);
         let real = all.filter(|&[at, text]| text != "NOP" && text != format!("BRA 0x{}", at.trim_start_matches('0')));
-        let instructions = real.map(|[_, text]| text.into()).collect();
-        listing.insert(name.into(), Kernel { instructions, registers: used[1].parse()?, stack: used[2].parse()? });
+        let (addresses, instructions) =
+            real.map(|[at, text]| Ok((u32::from_str_radix(at, 16)?, text.to_owned()))).collect::<Result<_>>()?;
+        listing.insert(
+            name.into(),
+            Kernel { instructions, addresses, registers: used[1].parse()?, stack: used[2].parse()? },
+        );
     }
     Ok(listing)
 }

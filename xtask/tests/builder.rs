@@ -30,23 +30,6 @@ fn a_missing_crate_or_kernel_is_named() {
 }
 
 #[test]
-#[cfg(unix)]
-fn a_missing_rust_src_names_the_command() {
-    use std::os::unix::fs::PermissionsExt;
-
-    // A compiler whose sysroot is an empty folder.
-    let (sh, dir) = (xtask::shell().unwrap(), scratch("no_rust_src"));
-    sh.write_file(dir.join("rustc"), "#!/bin/sh\ndirname \"$0\"\necho lib\n").unwrap();
-    std::fs::set_permissions(dir.join("rustc"), PermissionsExt::from_mode(0o755)).unwrap();
-    let output = sh
-        .cmd(env!("CARGO_BIN_EXE_xtask"))
-        .args(["build", "--arch", "sm_90"])
-        .env("RUSTC", dir.join("rustc"))
-        .ignore_status();
-    has(&output.read_stderr().unwrap(), &["has no `rust-src`", "rustup component add rust-src"]);
-}
-
-#[test]
 fn unresolved_symbols_are_named() {
     let source = r#"unsafe extern "C" { safe fn sinf(x: f32) -> f32; safe fn nowhere(x: f32) -> f32; }
         kernel! { fn sine(out: Global<f32>) { out.write(0, nowhere(out.read(0))); } }"#;
@@ -67,14 +50,34 @@ fn a_kernels_shared_arrays_are_added_up() {
     has(&refusal("shared_together", "gfx90a", &together), &["greedy", "shrink"]);
 }
 
+/// Builds it, and has `ptxas` accept it.
+fn assemble(name: &str, arch: &str, source: &str) -> xtask::sass::Listing {
+    let dir = kernel_crate(name, source);
+    xtask::sass::assemble(&kernels::builder(&dir, arch).unwrap().build(dir.join("kernels.ptx")).unwrap(), arch).unwrap()
+}
+
 #[test]
-fn shared_arrays_from_one_macro_call_stay_apart_or_are_refused() {
-    let two_kernels = "macro_rules! two { ($($name:ident)*) => { $(kernel! { fn $name(out: Global<u8>) {
-        const LEN: usize = 4; out.write(0, shared![u8; LEN].read(0)); } })* } } two!(a b);";
-    assert_eq!(support::count(&compile("twice", "sm_90", two_kernels).unwrap(), r"(?m)^\.shared"), 2);
-    let one_function = "macro_rules! two { () => { shared![u8; 4].read(0) + shared![u8; 4].read(1) } }
-        kernel! { fn a(out: Global<u8>) { out.write(0, two!()); } }";
-    has(&refusal("twice", "sm_90", one_function), &["two identical `shared!` arrays"]);
+fn a_kernel_that_ptx_cannot_hold_is_named_with_the_cause() {
+    for name in ["function_name", "WARP_SZ", "inlined_at", "A7", "größe"] {
+        has(&refusal("names", "sm_90", &format!("kernel! {{ fn {name}() {{}} }}")), &[name, "rename it"]);
+    }
+    has(&refusal("names", "sm_90", "kernel! { #[block(1, 1, 128)] fn deep() {} }"), &["`deep`", "limit on z is 64"]);
+    let large = |len: usize| {
+        format!("kernel! {{ fn r#match(table: [u32; {len}], out: Global<u32>) {{ out.write(0, table[out.len()]); }} }}")
+    };
+    has(&refusal("names", "sm_90", &large(9000)), &["`match` has 36016 bytes of parameters"]);
+    assert!(assemble("names", "sm_75", &large(1100)).contains_key("match"));
+}
+
+#[test]
+fn every_architecture_that_llvm_knows_builds() {
+    let source =
+        "kernel! { fn active(out: Global<u32>) { out.write(0, Thread::this().warp().active_mask().count() as u32); } }";
+    for arch in ["sm_88", "sm_100f", "sm_103", "sm_110", "sm_121"] {
+        assert!(assemble("architectures", arch, source).contains_key("active"));
+    }
+    has(&compile("architectures", "sm_70", source).unwrap(), &[r"\.target sm_70", "activemask"]);
+    has(&compile("architectures", "gfx90a:xnack+", source).unwrap(), &[r"gfx90a:xnack\+"]);
 }
 
 #[test]

@@ -1,41 +1,70 @@
-//! The examples' machine code beside their CUDA C++ twins'.
+//! The machine code of the examples and the workloads, beside their CUDA C++ twins'.
 
 mod support;
 
-use support::{has, lacks, scratch};
+use support::{count, has, lacks, scratch};
+use xtask::cost::Cost;
 use xtask::{kernels, sass};
 
+/// For every kernel.
+const MOST: f64 = 1.25;
+/// These do better, and must go on doing so.
+const TIGHTER: [(f64, &[&str]); 4] = [
+    (0.5, &["permute32", "permute64"]),
+    (0.7, &["transpose"]),
+    (1.0, &["bitonic_sort", "block_scan", "block_sum", "cluster_sum", "flat_index", "histogram", "saxpy", "warp_sum"]),
+    (
+        1.12,
+        &[
+            "gather4",
+            "layernorm",
+            "nbody",
+            "pose",
+            "radix_scatter",
+            "row_window",
+            "softmax",
+            "spmv",
+            "stencil",
+            "tree_sum",
+        ],
+    ),
+];
+
 #[test]
-fn the_examples_cost_what_their_twins_do() {
-    let (ours, twins) = sass::examples_and_twins(&scratch("cost")).unwrap();
-    let counts = |name: &str| (ours[name].instructions.len(), twins[name].instructions.len());
-    for name in [
-        "flat_index",
-        "saxpy",
-        "stencil",
-        "transpose",
-        "tree_sum",
-        "warp_sum",
-        "block_sum",
-        "block_scan",
-        "bitonic_sort",
-    ] {
-        let (count, twin) = counts(name);
-        assert!(count <= twin + (twin / 10).max(6), "{name} takes {count} instructions, and its twin {twin}");
-    }
-    for name in ["permute32", "permute64"] {
-        let (count, twin) = counts(name);
-        assert!(2 * count <= twin, "{name} takes {count} instructions, and its twin {twin}");
-    }
-    for (name, kernel) in &ours {
-        assert_eq!(kernel.stack, 0, "{name} has local memory");
+fn each_kernel_costs_about_what_its_twin_does() {
+    let pairs = sass::beside_twins(&scratch("cost")).unwrap();
+    assert_eq!(pairs.len(), 16 + 7 + 6);
+    for (name, (ours, twin)) in &pairs {
+        let most = TIGHTER.iter().find(|(_, names)| names.contains(&name.as_str())).map_or(MOST, |&(most, _)| most);
+        let (cost, [code, twin_code]) = (Cost::of(ours, twin).ratio, [ours, twin].map(|it| it.instructions.join("\n")));
+        assert!(cost <= most, "{name} costs {cost:.3} times its twin");
+        assert!(count(&code, r"BRA\.DIV") <= count(&twin_code, r"BRA\.DIV"), "{name} has copies for split warps");
+        assert_eq!(ours.stack, 0, "{name} has local memory");
         // A peer's shared memory is only reachable through the generic window.
         if name != "cluster_sum" {
-            lacks(&kernel.instructions.join("\n"), &[r"\b(LD|ST|ATOM)(\.|\s)"]);
+            lacks(&code, &[r"\b(LD|ST|ATOM)(\.|\s)"]);
         }
     }
-    has(&ours["matmul"].instructions.join("\n"), &[r"LDS\.128"]);
-    has(&ours["saxpy"].instructions.join("\n"), &[r"LDG\.E\.CONSTANT", "FFMA"]);
+    has(&pairs["matmul"].0.instructions.join("\n"), &[r"LDS\.128"]);
+    has(&pairs["saxpy"].0.instructions.join("\n"), &[r"LDG\.E\.CONSTANT", "FFMA"]);
+}
+
+#[test]
+fn a_loop_is_judged_by_its_work() {
+    let kernel = |code: &str| {
+        let instructions: Vec<_> = code.split("; ").map(String::from).collect();
+        sass::Kernel {
+            addresses: (0..).step_by(16).take(instructions.len()).collect(),
+            instructions,
+            registers: 0,
+            stack: 0,
+        }
+    };
+    let rolled = kernel("MOV; LDG.E; FADD; @P0 BRA 0x10; EXIT");
+    let unrolled = kernel("MOV; LDG.E.64; FADD; FADD; @P0 BRA 0x10; EXIT");
+    let straight = kernel("LDG.E; EXIT");
+    let ratios = [(&rolled, &unrolled), (&rolled, &straight), (&straight, &rolled)].map(|(a, b)| Cost::of(a, b).ratio);
+    assert_eq!(format!("{ratios:?}"), "[1.5, 2.5, inf]");
 }
 
 #[test]

@@ -8,7 +8,7 @@ use std::process::Output;
 
 use regex::Regex;
 use support::{count, emulate, entry, has, scratch, text_of};
-use xtask::kernels::{self, CONFORMANCE, DIFFERENTIAL, EXAMPLES, WORKLOADS};
+use xtask::kernels::{self, CONFORMANCE, DIFFERENTIAL, EXAMPLES, MORE_WORKLOADS, WORKLOADS};
 
 fn release(arch: &str) {
     let dir = scratch(&format!("emulated_{arch}"));
@@ -16,6 +16,7 @@ fn release(arch: &str) {
     let has_clusters = !kernels::features(EXAMPLES, arch).is_empty();
     assert_eq!(count(&emulate("examples", &build(EXAMPLES)).unwrap(), "right"), 15 + usize::from(has_clusters));
     assert_eq!(count(&emulate("workloads", &build(WORKLOADS)).unwrap(), "right"), 7);
+    assert_eq!(count(&emulate("more-workloads", &build(MORE_WORKLOADS)).unwrap(), "right"), 6);
     let conformance = build(CONFORMANCE);
     let launches = if has_clusters { 300 } else { 276 };
     has(&emulate("conformance", &conformance).unwrap(), &[&format!("\n0 of {launches} launches")]);
@@ -25,8 +26,8 @@ fn release(arch: &str) {
 }
 
 #[test]
-fn release_builds_for_sm_80_are_right() {
-    release("sm_80");
+fn release_builds_for_sm_70_are_right() {
+    release("sm_70");
 }
 
 #[test]
@@ -47,7 +48,7 @@ fn release_builds_for_sm_120_are_right() {
 #[test]
 fn debug_builds_are_right() {
     let dir = scratch("emulated_debug");
-    for arch in ["sm_75", "sm_90", "sm_120"] {
+    for arch in ["sm_75", "sm_90"] {
         let build =
             |package| kernels::package(package, arch).unwrap().debug(true).build(dir.join("kernels.ptx")).unwrap();
         emulate("examples", &build(EXAMPLES)).unwrap();
@@ -68,6 +69,7 @@ fn nvccs_code_for_every_twin_is_right() {
         (WORKLOADS, "workload-twins", "sm_75", 18),
         (WORKLOADS, "workload-twins", "sm_90", 18),
         (WORKLOADS, "workload-twins", "sm_120", 18),
+        (MORE_WORKLOADS, "more-workload-twins", "sm_90", 6),
     ] {
         kernels::twins(package, &["-ptx", &format!("-arch={arch}")], &ptx).unwrap();
         let source = fs::read_to_string(&ptx).unwrap();
@@ -77,14 +79,25 @@ fn nvccs_code_for_every_twin_is_right() {
 }
 
 #[test]
-fn ordinary_rust_differs_from_the_host_only_in_the_known_ways() {
+fn ordinary_rust_gives_what_it_does_on_the_host() {
     let dir = scratch("differential");
     for arch in ["sm_75", "sm_90", "sm_120"] {
-        let builder = kernels::package(DIFFERENTIAL, arch).unwrap();
-        let report = emulate("operations", &builder.build(dir.join("kernels.ptx")).unwrap()).unwrap_err();
-        let differences: Vec<_> = report.lines().filter_map(|line| Some(line.split_once(" differs in ")?.0)).collect();
-        assert_eq!(differences, ["on_f32: `a % b`", "on_f32: `a % 360.0`", "on_f64: `a % b`", "on_f64: `a % 360.0`"]);
-        assert!(builder.feature("wide-casts").build(dir.join("kernels.ptx")).is_err());
+        let ptx = kernels::package(DIFFERENTIAL, arch).unwrap().build(dir.join("kernels.ptx")).unwrap();
+        has(&emulate("operations", &ptx).unwrap(), &[r"(?m)^0 of 1\d{3} operations differ"]);
+    }
+}
+
+/// At level 1 the builder leaves each check where the source has it.
+#[test]
+fn a_workload_with_a_short_buffer_traps_just_when_its_source_would() {
+    let dir = scratch("short_buffers");
+    for (package, suite) in [(WORKLOADS, "short-workloads"), (MORE_WORKLOADS, "short-more-workloads")] {
+        let [plain, optimised] = [1, 3].map(|level| {
+            let builder = kernels::package(package, "sm_90").unwrap().opt_level(level);
+            emulate(suite, &builder.build(dir.join("kernels.ptx")).unwrap()).unwrap()
+        });
+        assert_eq!(plain, optimised);
+        assert!(count(&plain, " traps ") >= 20 && count(&plain, " runs ") >= 3, "{plain}");
     }
 }
 

@@ -10,8 +10,10 @@ mod failures;
 mod gpu;
 mod job;
 mod module;
+mod more_workloads;
 mod numeric_workloads;
 mod operations;
+mod out_of_range;
 mod planted_race;
 mod samples;
 mod timing;
@@ -28,6 +30,7 @@ use check::{Check, Device};
 use emulator::EmulatedModule;
 use gpu::Gpu;
 use module::Module;
+use out_of_range::OutOfRange;
 use samples::Size;
 
 #[derive(Parser)]
@@ -72,6 +75,11 @@ enum Suite {
     ExampleTwins,
     Workloads,
     WorkloadTwins,
+    MoreWorkloads,
+    MoreWorkloadTwins,
+    /// The workloads, with each buffer too short in turn. Not for a GPU, where a trap ends the process's work.
+    ShortWorkloads,
+    ShortMoreWorkloads,
     /// Every primitive, against the simulator.
     Conformance,
     /// The same, for a debug build.
@@ -116,7 +124,7 @@ fn main() -> Result<()> {
 
 fn check(suite: Suite, after: Option<&str>, heading: &str, module: &dyn Module) -> Result<()> {
     let devices = [(heading, Device::Module(module))];
-    let twins = matches!(suite, Suite::ExampleTwins | Suite::WorkloadTwins);
+    let twins = matches!(suite, Suite::ExampleTwins | Suite::WorkloadTwins | Suite::MoreWorkloadTwins);
     match suite {
         Suite::Examples | Suite::ExampleTwins => {
             Check::all(&devices, twins, |check| examples::visit(Size::Small, Target::Nvidia, check))
@@ -126,6 +134,11 @@ fn check(suite: Suite, after: Option<&str>, heading: &str, module: &dyn Module) 
             workloads::visit(Size::Small, check)?;
             numeric_workloads::visit(Size::Small, check)
         }),
+        Suite::MoreWorkloads | Suite::MoreWorkloadTwins => {
+            Check::all(&devices, twins, |check| more_workloads::visit(Size::Small, check))
+        }
+        Suite::ShortWorkloads => workloads::visit(Size::Small, &mut OutOfRange(module)),
+        Suite::ShortMoreWorkloads => more_workloads::visit(Size::Small, &mut OutOfRange(module)),
         Suite::Conformance => conform::compare(module, false, after, None),
         Suite::DebugConformance => conform::compare(module, true, after, None),
         Suite::DebugSample => conform::compare(module, true, after, Some(&conformance::DEBUG_SAMPLE)),

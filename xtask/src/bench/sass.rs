@@ -4,40 +4,35 @@ use anyhow::Result;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
+use crate::cost::Cost;
 use crate::{root, sass, target_dir};
-
-/// Their run-time loops are unrolled differently, so a count says little.
-const LOOPING: [&str; 4] = ["histogram", "matmul", "scale_grid_stride", "softmax"];
 
 /// Prints the table, and draws the chart.
 pub fn run() -> Result<()> {
-    let (ours, twins) = sass::examples_and_twins(&target_dir("bench")?)?;
-    super::table_head(&["Kernel", "Instructions", "Twin", "Ratio", "Registers", "Twin"]);
+    let pairs = sass::beside_twins(&target_dir("bench")?)?;
+    super::table_head(&["Kernel", "Cost", "By", "Instructions", "Twin", "Registers", "Twin"]);
     let mut bars = vec![];
-    for (name, kernel) in &ours {
-        let (twin, looping) = (&twins[name], LOOPING.contains(&name.as_str()));
-        let (count, twin_count) = (kernel.instructions.len(), twin.instructions.len());
-        let (ratio, mark) = (count as f64 / twin_count as f64, if looping { " (loop)" } else { "" });
-        println!(
-            "| `{name}`{mark} | {count} | {twin_count} | {ratio:.2} | {} | {} |",
-            kernel.registers, twin.registers
-        );
-        if !looping {
-            bars.push((ratio, name.as_str(), format!("{count} / {twin_count}")));
-        }
+    for (name, (ours, twin)) in &pairs {
+        let Cost { ratio, by_loops } = Cost::of(ours, twin);
+        let (count, twin_count, by) =
+            (ours.instructions.len(), twin.instructions.len(), if by_loops { "loops" } else { "total" });
+        println!("| `{name}` | {ratio:.2} | {by} | {count} | {twin_count} | {} | {} |", ours.registers, twin.registers);
+        bars.push((ratio, name.as_str(), format!("{ratio:.2}, by {by}")));
     }
+    let mean = bars.iter().map(|bar| bar.0.ln()).sum::<f64>() / bars.len() as f64;
+    println!("\nThe geometric mean of {} costs is {:.2}.", bars.len(), mean.exp());
     bars.sort_by(|a, b| b.0.total_cmp(&a.0));
     draw(&bars)
 }
 
 fn draw(bars: &[(f64, &str, String)]) -> Result<()> {
     let path = root().join("docs/instructions.svg");
-    let area = SVGBackend::new(&path, (720, 90 + 24 * bars.len() as u32)).into_drawing_area();
+    let area = SVGBackend::new(&path, (720, 90 + 21 * bars.len() as u32)).into_drawing_area();
     area.fill(&WHITE)?;
     let mut chart = ChartBuilder::on(&area)
-        .caption("sm_90 instructions, as a share of the CUDA C++ twin's (fewer is better)", ("sans-serif", 19))
+        .caption("sm_90 instructions for the same work, beside CUDA C++ (less is better)", ("sans-serif", 19))
         .margin(12)
-        .margin_left(110)
+        .margin_left(140)
         .x_label_area_size(24)
         .build_cartesian_2d(0.0..1.3, 0.0..bars.len() as f64)?;
     chart

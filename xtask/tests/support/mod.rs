@@ -84,3 +84,14 @@ pub fn text_of(output: std::process::Output) -> Result<String, String> {
 pub fn emulate(suite: &str, ptx: &std::path::Path) -> Result<String, String> {
     text_of(std::process::Command::new(kernels::runner().unwrap()).args(["check", suite]).arg(ptx).output().unwrap())
 }
+
+/// Emulates one block of a kernel whose only parameter is a `Global`, and gives what that then holds.
+pub fn run<T: bytemuck::Pod>(ptx: &str, kernel: &str, threads: u32, data: &[T]) -> Vec<T> {
+    let mut device = threadgrid_emulator::Device::new();
+    let (module, address) = (device.load(ptx).unwrap(), device.upload(bytemuck::cast_slice(data)).unwrap());
+    let launch = threadgrid_emulator::Launch::new([1; 3], [threads, 1, 1]);
+    device
+        .launch(module.kernel(kernel).unwrap(), &launch, &[&address.to_le_bytes(), &data.len().to_le_bytes()])
+        .unwrap();
+    bytemuck::pod_collect_to_vec(device.bytes(address, size_of_val(data)).unwrap())
+}
