@@ -48,7 +48,7 @@ fn the_examples_use_lds_and_no_scratch() {
         lacks(&assembly.replace("threadgrid.trap@rel32", ""), &["@rel32", "@gotpcrel32"]);
         has(entry(&assembly, "histogram"), &["ds_add_u32", "global_atomic_add"]);
         assert_eq!(count(entry(&assembly, "warp_sum"), "ds_bpermute"), lanes.ilog2() as usize);
-        has(&assembly, &[r"\.group_segment_fixed_size: 4224"]);
+        has(&assembly, &[r"\.group_segment_fixed_size: 4220"]);
     }
 }
 

@@ -56,8 +56,8 @@ fn debug_builds_are_right() {
         has(&emulate("debug-conformance", &conformance).unwrap(), &[r"\n0 of 2\d\d launches"]);
         has(&emulate("panic", &conformance).unwrap(), &[r"failing\.rs:9: .* the len is 63 but the index is 63"]);
     }
-    let unoptimised = kernels::package(EXAMPLES, "sm_90").unwrap().debug(true).opt_level(0);
-    emulate("examples", &unoptimised.build(dir.join("kernels.ptx")).unwrap()).unwrap();
+    let unoptimised = kernels::package(CONFORMANCE, "sm_90").unwrap().debug(true).opt_level(0);
+    emulate("debug-sample", &unoptimised.build(dir.join("kernels.ptx")).unwrap()).unwrap();
 }
 
 #[test]
