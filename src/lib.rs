@@ -50,6 +50,7 @@ pub mod math;
 pub mod memory;
 mod print;
 pub mod sreg;
+mod target;
 
 backend::host_only! {
     extern crate std;
@@ -60,8 +61,6 @@ backend::host_only! {
     pub mod mock;
     #[cfg(feature = "sim")]
     pub mod sim;
-
-    pub use backend::host::target::Target;
 }
 
 pub use handles::{Cluster, LaneMask, Lanes, NamedBarrier, Thread, ThreadBlock, ThreadBlockGrid, Warp, warp_size};
@@ -71,6 +70,7 @@ pub use memory::{
     Atomic, Element, Global, Global2D, GlobalNd, Input, Input2D, InputNd, LaunchShared, Remapped, Shared, Shared2D,
     SharedNd, fence, scope,
 };
+pub use target::Target;
 
 mod sealed {
     pub trait Sealed {}

@@ -14,7 +14,7 @@ use std::format;
 
 use crate::backend::host::geometry::Geometry;
 pub use crate::backend::host::geometry::LaunchError;
-use crate::backend::host::{context, runtime};
+use crate::backend::host::{context, hook};
 use crate::{Dim3, Idx3, Target};
 
 /// A launch of `grid` blocks of `block` threads, on an NVIDIA GPU.
@@ -49,7 +49,7 @@ impl Launch {
         body: impl FnOnce() -> R,
     ) -> Result<R, LaunchError> {
         let (Self(geometry), block, thread) = (self, block.into(), thread.into());
-        if runtime::try_with(|_| ()).is_some() {
+        if hook::try_with(|_| ()).is_some() {
             return Err(LaunchError("a kernel that `sim` is running cannot pin itself elsewhere".into()));
         }
         geometry.validate()?;

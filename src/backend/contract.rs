@@ -20,7 +20,7 @@ pub enum Register {
 
 /// The threads that a fence or an atomic reaches, narrowest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Reach {
+pub enum Scope {
     Block,
     Cluster,
     Device,
@@ -91,7 +91,7 @@ pub struct AtomicAccess {
     pub numeric: Numeric,
     /// Never `Release` or `AcqRel` on a load, nor `Acquire` or `AcqRel` on a store.
     pub ordering: Ordering,
-    pub reach: Reach,
+    pub scope: Scope,
 }
 
 /// The start of an array that several threads may write.

@@ -132,7 +132,7 @@ impl<T: AtomicElement, M: Writable<Element = T>, S: Scope> Atomic<M, S> {
     #[inline(always)]
     #[track_caller]
     fn access(self, op: AtomicOp, operand: T, ordering: Ordering) -> T {
-        let access = AtomicAccess { op, operand: operand.to_word(), numeric: T::NUMERIC, ordering, reach: S::REACH };
+        let access = AtomicAccess { op, operand: operand.to_word(), numeric: T::NUMERIC, ordering, scope: S::LEVEL };
         // SAFETY: the offset was checked, and `T` is a primitive of 4 or 8 bytes.
         T::from_word(unsafe { self.memory.pointer().atomic::<T>(self.offset, access) })
     }
@@ -181,5 +181,5 @@ pub fn fence<S: Scope>(ordering: Ordering, _scope: S) {
     if matches!(ordering, Ordering::Relaxed) {
         backend::fail(format_args!("a fence cannot be `Relaxed`"));
     }
-    backend::fence(ordering, S::REACH);
+    backend::fence(ordering, S::LEVEL);
 }

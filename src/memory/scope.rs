@@ -2,13 +2,13 @@
 //!
 //! Two threads synchronise only if the scope of each includes the other.
 
-use crate::backend::{Hardware, HasClusters, Reach};
+use crate::backend::{self, Hardware, HasClusters};
 use crate::sealed::Sealed;
 
 /// [`Block`], [`Cluster`], [`Device`] or [`System`].
 pub trait Scope: Copy + Sealed {
     #[doc(hidden)]
-    const REACH: Reach;
+    const LEVEL: backend::Scope;
 }
 
 macro_rules! scopes {
@@ -18,7 +18,7 @@ macro_rules! scopes {
         pub struct $name;
         impl Sealed for $name {}
         impl Scope for $name $(where for<'a> Hardware: $needs)? {
-            const REACH: Reach = Reach::$name;
+            const LEVEL: backend::Scope = backend::Scope::$name;
         }
     )*};
 }

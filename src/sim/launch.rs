@@ -1,9 +1,10 @@
 use core::num::NonZero;
 
-use super::plan::Plan;
-use super::seating::Seating;
-use super::{Report, pass};
+use super::Report;
+use super::exec::pass;
 use crate::backend::host::geometry::Geometry;
+use crate::sim::exec::position::Position;
+use crate::sim::plan::Plan;
 use crate::{Dim3, Target};
 
 /// A checked launch of `grid` blocks of `block` threads, on an NVIDIA GPU.
@@ -89,6 +90,6 @@ impl Launch {
     /// hold is unspecified.
     pub fn run(self, kernel: impl Fn() + Sync) -> Result<(), Report> {
         // The loop over threads is compiled with the kernel, which can then be inlined into it.
-        pass::run(&Plan::new(self)?, &|seating: &Seating<'_>| seating.start_threads(&kernel))
+        pass::run(&Plan::new(self)?, &|position: &Position<'_>| position.start_threads(&kernel))
     }
 }

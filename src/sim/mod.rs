@@ -15,21 +15,14 @@
 //! Blocks run on all cores, but results and reports are those of running them in order.
 //! `docs/checker.md` says what is checked, and what a clean run does not prove.
 
-// The unit of scheduling is a *team*: a cluster, which is usually one block. One worker (an OS
-// thread) runs all of a team's *members* (GPU threads), each on a fiber while it has to wait.
 mod check;
-mod dispatch;
+pub(crate) mod exec;
 mod launch;
-mod panic;
-mod pass;
+mod memory;
 mod plan;
-mod regions;
 mod report;
 mod schedule;
-mod seating;
-mod services;
-mod spin;
-mod worker;
+mod sync;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

@@ -8,18 +8,18 @@ use std::{format, string::String, string::ToString, vec::Vec};
 use super::{Fault, Finding, Launch};
 use crate::Idx3;
 use crate::backend::host::geometry::Geometry;
-use crate::backend::host::runtime;
+use crate::backend::host::hook;
 
 /// About half an hour of the emptiest kernel.
 const MOST_THREADS: usize = 1 << 40;
 
-/// Where a member is in its team.
+/// Where a thread is in its cluster.
 #[derive(Clone, Copy)]
-pub struct Seat {
+pub struct ThreadPlace {
     pub idx: Idx3,
     pub block: u8,
     pub lane: u8,
-    /// Counted over the whole team.
+    /// Counted over the whole cluster.
     pub warp: u16,
 }
 
@@ -27,15 +27,15 @@ pub struct Plan {
     pub options: Launch,
     pub geometry: Geometry,
     pub cores: usize,
-    /// Whether it pays to pass the turn between workers at every team. Each needs a core to itself, and
+    /// Whether it pays to pass the turn between workers at every cluster. Each needs a core to itself, and
     /// in a checked launch the atomics' histories would cross between the cores with it.
     pub workers_overlap: bool,
-    pub teams: u64,
-    pub team_blocks: usize,
+    pub clusters: u64,
+    pub cluster_blocks: usize,
     pub block_size: usize,
     pub warp_size: usize,
     pub block_warps: usize,
-    pub seats: Vec<Seat>,
+    pub places: Vec<ThreadPlace>,
 }
 
 impl Plan {
@@ -44,15 +44,15 @@ impl Plan {
             LazyLock::new(|| std::thread::available_parallelism().map_or(1, NonZero::get));
         admit(&options)?;
         let geometry = options.geometry;
-        let (block_size, team_blocks) = (geometry.block.size(), geometry.cluster.size());
+        let (block_size, cluster_blocks) = (geometry.block.size(), geometry.cluster.size());
         let warp_size = geometry.target.warp_size();
         let block_warps = block_size.div_ceil(warp_size);
-        let mut seats = Vec::with_capacity(team_blocks * block_size);
-        for block in 0..team_blocks {
+        let mut places = Vec::with_capacity(cluster_blocks * block_size);
+        for block in 0..cluster_blocks {
             let mut rank = 0;
             for z in 0..geometry.block.z {
                 for y in 0..geometry.block.y {
-                    seats.extend((0..geometry.block.x).zip(rank..).map(|(x, rank)| Seat {
+                    places.extend((0..geometry.block.x).zip(rank..).map(|(x, rank)| ThreadPlace {
                         idx: Idx3::new(x, y, z),
                         block: block as u8,
                         lane: (rank & (warp_size - 1)) as u8,
@@ -62,60 +62,60 @@ impl Plan {
                 }
             }
         }
-        let (cores, teams) = (options.cores.map_or(*ALL_CORES, NonZero::get), geometry.clusters().size() as u64);
+        let (cores, clusters) = (options.cores.map_or(*ALL_CORES, NonZero::get), geometry.clusters().size() as u64);
         let workers_overlap = !options.checked && (2..=*ALL_CORES).contains(&cores);
         Ok(Self {
             options,
             geometry,
             cores,
             workers_overlap,
-            teams,
-            team_blocks,
+            clusters,
+            cluster_blocks,
             block_size,
             warp_size,
             block_warps,
-            seats,
+            places,
         })
     }
 
     #[inline]
-    pub fn team_size(&self) -> usize {
-        self.seats.len()
+    pub fn cluster_size(&self) -> usize {
+        self.places.len()
     }
 
     #[inline]
-    pub fn block_members(&self, block: usize) -> Range<usize> {
+    pub fn block_ranks(&self, block: usize) -> Range<usize> {
         block * self.block_size..(block + 1) * self.block_size
     }
 
     #[inline]
-    pub fn warp_members(&self, member: usize) -> Range<usize> {
-        let Seat { block, lane, .. } = self.seats[member];
-        let first = member - usize::from(lane);
-        first..self.block_members(block.into()).end.min(first + self.warp_size)
+    pub fn warp_ranks(&self, rank: usize) -> Range<usize> {
+        let ThreadPlace { block, lane, .. } = self.places[rank];
+        let first = rank - usize::from(lane);
+        first..self.block_ranks(block.into()).end.min(first + self.warp_size)
     }
 
-    /// The place in the grid of a team's `block`th block.
-    pub fn block_idx(&self, team: u64, block: usize) -> Idx3 {
+    /// The place in the grid of a cluster's `block`th block.
+    pub fn block_idx(&self, cluster: u64, block: usize) -> Idx3 {
         let dim = self.geometry.cluster;
-        let cluster = Idx3::from_id(team as usize, &self.geometry.clusters()).expect("the team is in the launch");
-        if self.team_blocks == 1 {
+        let cluster = Idx3::from_id(cluster as usize, &self.geometry.clusters()).expect("the cluster is in the launch");
+        if self.cluster_blocks == 1 {
             return cluster;
         }
-        let within = Idx3::from_id(block, &dim).expect("the block is in the team");
+        let within = Idx3::from_id(block, &dim).expect("the block is in the cluster");
         Idx3::new(cluster.x * dim.x + within.x, cluster.y * dim.y + within.y, cluster.z * dim.z + within.z)
     }
 
-    /// A number for each thread of the launch, in which teams, blocks and warps are runs.
+    /// A number for each thread of the launch, in which clusters, blocks and warps are runs.
     #[inline]
-    pub fn thread_id(&self, team: u64, member: usize) -> u64 {
-        team * self.team_size() as u64 + member as u64
+    pub fn thread_id(&self, cluster: u64, rank: usize) -> u64 {
+        cluster * self.cluster_size() as u64 + rank as u64
     }
 
     /// The block and the thread that have this id.
     pub fn coordinates(&self, id: u64) -> (Idx3, Idx3) {
-        let seat = self.seats[id as usize % self.team_size()];
-        (self.block_idx(id / self.team_size() as u64, seat.block.into()), seat.idx)
+        let place = self.places[id as usize % self.cluster_size()];
+        (self.block_idx(id / self.cluster_size() as u64, place.block.into()), place.idx)
     }
 
     pub fn describe(&self, id: u64) -> String {
@@ -126,7 +126,7 @@ impl Plan {
 
 fn admit(&Launch { geometry, shared_bytes, stack_size, .. }: &Launch) -> Result<(), Finding> {
     let illegal = |reason| Err(Finding::new(Fault::IllegalLaunch, reason));
-    if runtime::try_with(|_| ()).is_some() {
+    if hook::try_with(|_| ()).is_some() {
         return illegal("a kernel cannot start another launch".into());
     }
     if let Err(error) = geometry.validate() {

@@ -97,11 +97,11 @@ impl Pointer for GlobalPointer {
     /// A relaxed access between the fences that its ordering calls for.
     #[inline(always)]
     unsafe fn atomic<T: Copy>(self, index: usize, access: AtomicAccess) -> u64 {
-        let AtomicAccess { op, operand, numeric, ordering, reach } = access;
+        let AtomicAccess { op, operand, numeric, ordering, scope } = access;
         let expected = if let AtomicOp::CompareExchange { expected } = op { expected } else { 0 };
         match ordering {
-            SeqCst => fence(SeqCst, reach),
-            Release | AcqRel => fence(Release, reach),
+            SeqCst => fence(SeqCst, scope),
+            Release | AcqRel => fence(Release, scope),
             _ => {}
         }
         // SAFETY: the access has the size of the element that the caller vouches for.
@@ -118,23 +118,23 @@ impl Pointer for GlobalPointer {
                 };
             }
             match (op, numeric) {
-                (AtomicOp::Load, _) => with_scope!(reach, relaxed!("load")),
-                (AtomicOp::Store, _) => with_scope!(reach, relaxed!("store")),
-                (AtomicOp::CompareExchange { .. }, _) => with_scope!(reach, relaxed!("cmpxchg")),
-                (AtomicOp::Swap, _) => with_scope!(reach, relaxed!("xchg")),
-                (AtomicOp::Update(Reduction::Add), Numeric::Float) => with_scope!(reach, relaxed!("fadd")),
-                (AtomicOp::Update(Reduction::Add), _) => with_scope!(reach, relaxed!("add")),
-                (AtomicOp::Update(Reduction::Min), Numeric::Signed) => with_scope!(reach, relaxed!("min")),
-                (AtomicOp::Update(Reduction::Max), Numeric::Signed) => with_scope!(reach, relaxed!("max")),
-                (AtomicOp::Update(Reduction::Min), _) => with_scope!(reach, relaxed!("umin")),
-                (AtomicOp::Update(Reduction::Max), _) => with_scope!(reach, relaxed!("umax")),
-                (AtomicOp::Update(Reduction::And), _) => with_scope!(reach, relaxed!("and")),
-                (AtomicOp::Update(Reduction::Or), _) => with_scope!(reach, relaxed!("or")),
-                (AtomicOp::Update(Reduction::Xor), _) => with_scope!(reach, relaxed!("xor")),
+                (AtomicOp::Load, _) => with_scope!(scope, relaxed!("load")),
+                (AtomicOp::Store, _) => with_scope!(scope, relaxed!("store")),
+                (AtomicOp::CompareExchange { .. }, _) => with_scope!(scope, relaxed!("cmpxchg")),
+                (AtomicOp::Swap, _) => with_scope!(scope, relaxed!("xchg")),
+                (AtomicOp::Update(Reduction::Add), Numeric::Float) => with_scope!(scope, relaxed!("fadd")),
+                (AtomicOp::Update(Reduction::Add), _) => with_scope!(scope, relaxed!("add")),
+                (AtomicOp::Update(Reduction::Min), Numeric::Signed) => with_scope!(scope, relaxed!("min")),
+                (AtomicOp::Update(Reduction::Max), Numeric::Signed) => with_scope!(scope, relaxed!("max")),
+                (AtomicOp::Update(Reduction::Min), _) => with_scope!(scope, relaxed!("umin")),
+                (AtomicOp::Update(Reduction::Max), _) => with_scope!(scope, relaxed!("umax")),
+                (AtomicOp::Update(Reduction::And), _) => with_scope!(scope, relaxed!("and")),
+                (AtomicOp::Update(Reduction::Or), _) => with_scope!(scope, relaxed!("or")),
+                (AtomicOp::Update(Reduction::Xor), _) => with_scope!(scope, relaxed!("xor")),
             }
         };
         if matches!(ordering, Acquire | AcqRel | SeqCst) {
-            fence(Acquire, reach);
+            fence(Acquire, scope);
         }
         old
     }

@@ -20,13 +20,13 @@ macro_rules! builder_call {
     }};
 }
 
-/// Expands `$then!(scope, …)` with LLVM's name for `$reach`.
+/// Expands `$then!(scope, …)` with LLVM's name for `$scope`.
 macro_rules! with_scope {
-    ($reach:expr, $then:ident!($($rest:tt)*)) => {
-        match $reach {
-            $crate::backend::Reach::Block => $then!("workgroup", $($rest)*),
-            $crate::backend::Reach::Cluster | $crate::backend::Reach::Device => $then!("agent", $($rest)*),
-            $crate::backend::Reach::System => $then!("system", $($rest)*),
+    ($scope:expr, $then:ident!($($rest:tt)*)) => {
+        match $scope {
+            $crate::backend::Scope::Block => $then!("workgroup", $($rest)*),
+            $crate::backend::Scope::Cluster | $crate::backend::Scope::Device => $then!("agent", $($rest)*),
+            $crate::backend::Scope::System => $then!("system", $($rest)*),
         }
     };
 }

@@ -3,7 +3,7 @@
 use core::arch::amdgpu;
 use core::sync::atomic::Ordering::{self, Acquire, Release};
 
-use crate::backend::Reach;
+use crate::backend::Scope;
 
 macro_rules! fence {
     ($scope:literal, $ordering:literal) => {
@@ -13,20 +13,20 @@ macro_rules! fence {
 }
 
 #[inline(always)]
-pub fn fence(ordering: Ordering, reach: Reach) {
+pub fn fence(ordering: Ordering, scope: Scope) {
     match ordering {
-        Acquire => with_scope!(reach, fence!("acquire")),
-        Release => with_scope!(reach, fence!("release")),
-        Ordering::AcqRel => with_scope!(reach, fence!("acq_rel")),
-        _ => with_scope!(reach, fence!("seq_cst")),
+        Acquire => with_scope!(scope, fence!("acquire")),
+        Release => with_scope!(scope, fence!("release")),
+        Ordering::AcqRel => with_scope!(scope, fence!("acq_rel")),
+        _ => with_scope!(scope, fence!("seq_cst")),
     }
 }
 
 #[inline(always)]
 pub fn block_barrier() {
-    fence(Release, Reach::Block);
+    fence(Release, Scope::Block);
     amdgpu::s_barrier();
-    fence(Acquire, Reach::Block);
+    fence(Acquire, Scope::Block);
 }
 
 #[inline(always)]

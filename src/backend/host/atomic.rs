@@ -1,6 +1,6 @@
 //! What each atomic operation makes of an element's bits.
 
-use super::runtime::Effect;
+use super::hook::Effect;
 use crate::backend::{AtomicAccess, AtomicOp, Numeric, Reduction};
 
 /// The value that `access` leaves in an element of `size` bytes, or `None` if it only reads.

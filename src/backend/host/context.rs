@@ -3,8 +3,8 @@
 use core::cell::Cell;
 
 use super::geometry::Geometry;
-use super::target::Target;
 use crate::Idx3;
+use crate::Target;
 use crate::backend::Register;
 use crate::index::Axis;
 

@@ -3,8 +3,8 @@
 use core::{error::Error, fmt};
 use std::{format, string::String};
 
-use super::target::Target;
 use crate::Dim3;
+use crate::Target;
 
 /// A launch or a position that the GPU would refuse. The message names the axis and the limit.
 #[derive(Clone, PartialEq, Eq)]

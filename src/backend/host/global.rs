@@ -9,8 +9,9 @@ use core::panic::Location;
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
 use core::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64};
 
-use super::runtime::{self, Effect, Place, Site};
-use super::{atomic, context, target::Target};
+use super::hook::{self, Effect, Place, Site};
+use super::{atomic, context};
+use crate::Target;
 use crate::backend::{AtomicAccess, Pointer};
 
 /// What a report calls a buffer.
@@ -36,7 +37,7 @@ impl GlobalPointer {
     #[track_caller]
     pub fn new(start: *mut u8) -> Self {
         assert!(
-            runtime::try_with(|_| ()).is_none(),
+            hook::try_with(|_| ()).is_none(),
             "a kernel cannot make a `Global` from a slice: make it before the launch"
         );
         Self { start, label: Label::MadeAt(Location::caller()) }
@@ -143,9 +144,9 @@ impl Pointer for GlobalPointer {
     unsafe fn load<T: Copy>(self, index: usize) -> T {
         // SAFETY: the caller vouches for the element.
         let element = unsafe { self.element::<T>(index) };
-        if runtime::observing() {
+        if hook::observing() {
             let site = Location::caller();
-            runtime::try_with(|runtime| runtime.global_read(&{ element }, site));
+            hook::try_with(|hook| hook.global_read(&{ element }, site));
         }
         let mut value = MaybeUninit::<T>::uninit();
         // SAFETY: the copy fills the value, and any bits are a valid `T`.
@@ -160,9 +161,9 @@ impl Pointer for GlobalPointer {
     unsafe fn store<T: Copy>(self, index: usize, value: T) {
         // SAFETY: the caller vouches for the element.
         let element = unsafe { self.element::<T>(index) };
-        if runtime::observing() {
+        if hook::observing() {
             let site = Location::caller();
-            runtime::try_with(|runtime| runtime.global_write(&{ element }, site));
+            hook::try_with(|hook| hook.global_write(&{ element }, site));
         }
         // SAFETY: `T` has no padding.
         unsafe { element.copy_from((&raw const value).cast()) }
@@ -175,7 +176,7 @@ impl Pointer for GlobalPointer {
         // SAFETY: the caller vouches for the element.
         let element = unsafe { self.element::<T>(index) };
         let (place, site) = (Place::Global(element), Location::caller());
-        runtime::try_with(|runtime| runtime.before_global_atomic(element, site));
+        hook::try_with(|hook| hook.before_global_atomic(element, site));
 
         // NVIDIA's `atom.global.add.f32` flushes subnormals to zero.
         let flush = context::target() == Some(Target::Nvidia);
@@ -191,7 +192,7 @@ impl Pointer for GlobalPointer {
             let (Ok(old) | Err(old)) = cell.try_update(SeqCst, SeqCst, apply);
             old
         };
-        runtime::try_with(|runtime| runtime.after_atomic(place, access, Effect::of(old, apply(old)), site));
+        hook::try_with(|hook| hook.after_atomic(place, access, Effect::of(old, apply(old)), site));
         old
     }
 }

@@ -3,18 +3,11 @@
 
 mod atomic;
 pub mod context;
-#[cfg(feature = "sim")]
-pub mod fiber;
 pub mod geometry;
 pub mod global;
-#[cfg(all(feature = "sim", unix))]
-mod overflow;
-pub mod runtime;
+pub mod hook;
 pub mod shared;
-#[cfg(feature = "sim")]
-pub mod stack;
 mod sync;
-pub mod target;
 
 /// The functions that every backend has.
 pub mod portable {
@@ -22,7 +15,7 @@ pub mod portable {
 
     pub use super::context::{read, warp_size};
     pub use super::global::GlobalPointer;
-    pub use super::runtime::{fence, print};
+    pub use super::hook::{fence, print};
     pub use super::shared::{SharedPointer, SharedPointer as PeerPointer};
     pub use super::sync::*;
     use crate::backend::{Hardware, HasClusters, HasNamedBarriers, HasPrinting, IsHost};

@@ -10,7 +10,7 @@ use core::panic::Location;
 use std::vec::Vec;
 
 use super::atomic;
-use super::runtime::{self, Effect, Place, SharedElement};
+use super::hook::{self, Effect, Place, SharedElement};
 use crate::backend::{AtomicAccess, Pointer};
 
 /// One `shared!`, in one instantiation of the function around it.
@@ -94,7 +94,7 @@ impl Arena {
 
     fn open(&mut self) {
         let len = self.0.len();
-        let unobserved_len = if runtime::observing() { 0 } else { len };
+        let unobserved_len = if hook::observing() { 0 } else { len };
         WINDOW.set(Window { start: self.0.as_mut_ptr(), len, unobserved_len });
     }
 }
@@ -108,7 +108,7 @@ impl Drop for Arena {
 #[derive(Clone, Copy)]
 pub struct SharedPointer {
     pub offset: u32,
-    /// The runtime's number for this block's copy of the array.
+    /// The hook's number for this block's copy of the array.
     pub region: u32,
 }
 
@@ -116,20 +116,20 @@ impl SharedPointer {
     #[inline]
     #[track_caller]
     pub fn of<Site>(_: Site, bytes: usize, name: &'static str) -> Self {
-        runtime::call!(shared_array(Some(&SharedArray { identity: erased_type_id::<Site>(), bytes, name })))
+        hook::call!(shared_array(Some(&SharedArray { identity: erased_type_id::<Site>(), bytes, name })))
     }
 
     /// The launch-sized shared memory, and its length in bytes.
     #[inline]
     #[track_caller]
     pub fn launch_sized() -> (Self, usize) {
-        (runtime::call!(shared_array(None)), runtime::call!(launch_shared_bytes()))
+        (hook::call!(shared_array(None)), hook::call!(launch_shared_bytes()))
     }
 
     #[inline]
     #[track_caller]
     pub fn in_block(self, rank: u32) -> Self {
-        runtime::call!(peer_shared(self, rank))
+        hook::call!(peer_shared(self, rank))
     }
 
     #[inline(always)]
@@ -147,10 +147,10 @@ impl SharedPointer {
             return window.start.wrapping_add(element.offset).cast();
         }
         core::hint::cold_path();
-        if runtime::observing() {
+        if hook::observing() {
             let site = Location::caller();
-            runtime::try_with(|runtime| {
-                if write { runtime.shared_write(&{ element }, site) } else { runtime.shared_read(&{ element }, site) }
+            hook::try_with(|hook| {
+                if write { hook.shared_write(&{ element }, site) } else { hook.shared_read(&{ element }, site) }
             });
         }
         address(element).cast()
@@ -204,7 +204,7 @@ impl Pointer for SharedPointer {
             }
             (old, new)
         };
-        runtime::try_with(|runtime| runtime.after_atomic(Place::Shared(element), access, Effect::of(old, new), site));
+        hook::try_with(|hook| hook.after_atomic(Place::Shared(element), access, Effect::of(old, new), site));
         old
     }
 }

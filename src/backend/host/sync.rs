@@ -1,14 +1,14 @@
 //! Operations that wait for other threads. Each suspends the caller until `sim` answers it.
 
-#[cfg(feature = "sim")]
-use super::fiber::wait;
-use super::runtime::{Wait, WarpOp};
+use super::hook::{Wait, WarpOp};
 use crate::backend::{Numeric, Reduction, Shuffle};
+#[cfg(feature = "sim")]
+use crate::sim::exec::fiber::wait;
 
 #[cfg(not(feature = "sim"))]
 #[track_caller]
 fn wait(_: Wait) -> u64 {
-    super::runtime::needs_sim()
+    super::hook::needs_sim()
 }
 
 #[inline(always)]

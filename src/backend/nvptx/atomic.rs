@@ -3,23 +3,23 @@
 use core::arch::asm;
 use core::sync::atomic::Ordering;
 
-use crate::backend::Reach;
+use crate::backend::Scope;
 
-/// Expands `$then!(scope, …)` with the PTX spelling of `$reach`.
+/// Expands `$then!(scope, …)` with the PTX spelling of `$scope`.
 macro_rules! with_scope {
-    ($reach:expr, $then:ident!($($args:tt)*)) => {
-        match $reach {
-            Reach::Block => $then!(".cta", $($args)*),
+    ($scope:expr, $then:ident!($($args:tt)*)) => {
+        match $scope {
+            Scope::Block => $then!(".cta", $($args)*),
             #[cfg(target_feature = "sm_90")]
-            Reach::Cluster => $then!(".cluster", $($args)*),
-            Reach::System => $then!(".sys", $($args)*),
+            Scope::Cluster => $then!(".cluster", $($args)*),
+            Scope::System => $then!(".sys", $($args)*),
             _ => $then!(".gpu", $($args)*),
         }
     };
 }
 
 #[inline(always)]
-pub fn fence(ordering: Ordering, reach: Reach) {
+pub fn fence(ordering: Ordering, scope: Scope) {
     macro_rules! emit {
         ($scope:literal, $semantics:literal) => {
             // SAFETY: a fence touches no memory.
@@ -27,8 +27,8 @@ pub fn fence(ordering: Ordering, reach: Reach) {
         };
     }
     match ordering {
-        Ordering::SeqCst => with_scope!(reach, emit!(".sc")),
-        _ => with_scope!(reach, emit!(".acq_rel")),
+        Ordering::SeqCst => with_scope!(scope, emit!(".sc")),
+        _ => with_scope!(scope, emit!(".acq_rel")),
     }
 }
 
@@ -43,10 +43,10 @@ macro_rules! instruction {
 macro_rules! atom {
     ($access:ident, $($rest:tt)*) => {
         match $access.ordering {
-            Ordering::Relaxed => with_scope!($access.reach, instruction!(".relaxed", "atom", $($rest)*)),
-            Ordering::Acquire => with_scope!($access.reach, instruction!(".acquire", "atom", $($rest)*)),
-            Ordering::Release => with_scope!($access.reach, instruction!(".release", "atom", $($rest)*)),
-            _ => with_scope!($access.reach, instruction!(".acq_rel", "atom", $($rest)*)),
+            Ordering::Relaxed => with_scope!($access.scope, instruction!(".relaxed", "atom", $($rest)*)),
+            Ordering::Acquire => with_scope!($access.scope, instruction!(".acquire", "atom", $($rest)*)),
+            Ordering::Release => with_scope!($access.scope, instruction!(".release", "atom", $($rest)*)),
+            _ => with_scope!($access.scope, instruction!(".acq_rel", "atom", $($rest)*)),
         }
     };
 }
@@ -55,7 +55,7 @@ macro_rules! atom {
 macro_rules! access {
     ($access:ident, $space:literal, $address_class:ident($address:ident), $class:ident: $word:ty, $bits:literal) => {{
         use core::sync::atomic::Ordering;
-        use $crate::backend::{AtomicOp, Numeric, Reach, Reduction};
+        use $crate::backend::{AtomicOp, Numeric, Scope, Reduction};
 
         let operand = $access.operand as $word;
         let mut old: $word = 0;
@@ -67,18 +67,18 @@ macro_rules! access {
         }
         macro_rules! load {
             ($semantics:literal) => {
-                with_scope!($access.reach, instruction!($semantics, "ld", [$space, ".b", $bits, " {}, [{}]"],
+                with_scope!($access.scope, instruction!($semantics, "ld", [$space, ".b", $bits, " {}, [{}]"],
                     out($class) old, in($address_class) $address))
             };
         }
         macro_rules! store {
             ($semantics:literal) => {
-                with_scope!($access.reach, instruction!($semantics, "st", [$space, ".b", $bits, " [{}], {}"],
+                with_scope!($access.scope, instruction!($semantics, "st", [$space, ".b", $bits, " [{}], {}"],
                     in($address_class) $address, in($class) operand))
             };
         }
         if matches!($access.ordering, Ordering::SeqCst) {
-            $crate::backend::fence(Ordering::SeqCst, $access.reach);
+            $crate::backend::fence(Ordering::SeqCst, $access.scope);
         }
         let relaxed = matches!($access.ordering, Ordering::Relaxed);
         match ($access.op, $access.numeric) {

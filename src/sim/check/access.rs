@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use std::sync::Mutex;
 use std::vec::Vec;
 
-use crate::backend::Reach;
-use crate::backend::host::runtime::Site;
+use crate::backend::Scope;
+use crate::backend::host::hook::Site;
 use crate::sim::lock;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -49,14 +49,14 @@ const LAST_STEP: u16 = (1 << 11) - 1;
 #[derive(Clone, Copy)]
 pub struct Access {
     pub thread: u64,
-    /// From the top: the epoch, the site, the step, the reach and the kind.
+    /// From the top: the epoch, the site, the step, the scope and the kind.
     stamp: NonZero<u64>,
 }
 
 impl Access {
-    /// `reach` is `Device` for plain accesses.
+    /// `scope` is `Device` for plain accesses.
     #[inline(always)]
-    pub fn new(thread: u64, epoch: u32, (site, step): (u16, u16), kind: Kind, reach: Reach) -> Self {
+    pub fn new(thread: u64, epoch: u32, (site, step): (u16, u16), kind: Kind, scope: Scope) -> Self {
         const NOT_ZERO: NonZero<u64> = NonZero::new(1 << 15).unwrap();
         Self {
             thread,
@@ -64,7 +64,7 @@ impl Access {
                 | (u64::from(epoch) << 32
                     | u64::from(site) << 16
                     | u64::from(step) << 4
-                    | (reach as u64) << 2
+                    | (scope as u64) << 2
                     | kind as u64),
         }
     }
@@ -84,7 +84,7 @@ impl Access {
         self.stamp.get() as u16 >> 4 & LAST_STEP
     }
 
-    /// The kind and the reach together.
+    /// The kind and the scope together.
     #[inline(always)]
     pub fn sort(self) -> u8 {
         self.stamp.get() as u8 & 0xF
@@ -101,12 +101,12 @@ impl Access {
     }
 
     #[inline(always)]
-    pub fn reach(self) -> Reach {
+    pub fn scope(self) -> Scope {
         match self.sort() >> 2 & 3 {
-            0 => Reach::Block,
-            1 => Reach::Cluster,
-            2 => Reach::Device,
-            _ => Reach::System,
+            0 => Scope::Block,
+            1 => Scope::Cluster,
+            2 => Scope::Device,
+            _ => Scope::System,
         }
     }
 }
@@ -133,28 +133,28 @@ impl Sites {
 /// Gives a worker's accesses their sites and steps.
 pub struct Stamper {
     site_cache: [(usize, u16); 256],
-    member: usize,
+    rank: usize,
     step: u16,
 }
 
 impl Stamper {
     pub fn new() -> Self {
-        Self { site_cache: [(0, 0); _], member: 0, step: 0 }
+        Self { site_cache: [(0, 0); _], rank: 0, step: 0 }
     }
 
     pub fn begin(&mut self) {
-        self.member = usize::MAX;
+        self.rank = usize::MAX;
     }
 
     #[inline(always)]
-    pub fn next(&mut self, sites: &Sites, site: Site, member: usize) -> (u16, u16) {
+    pub fn next(&mut self, sites: &Sites, site: Site, rank: usize) -> (u16, u16) {
         let address = core::ptr::from_ref(site).addr();
         let (cached, number) = &mut self.site_cache[address / 8 % 256];
         if *cached != address {
             (*cached, *number) = (address, sites.number(site));
         }
-        self.step = if self.member == member { LAST_STEP.min(self.step + 1) } else { 0 };
-        self.member = member;
+        self.step = if self.rank == rank { LAST_STEP.min(self.step + 1) } else { 0 };
+        self.rank = rank;
         (*number, self.step)
     }
 }

@@ -4,26 +4,26 @@ use std::format;
 
 use super::access::Access;
 use super::findings::Array;
-use super::order::Viewpoint;
-use super::{Context, Spot};
-use crate::backend::Reach;
+use super::order::Present;
+use super::{Context, Element};
+use crate::backend::Scope;
 use crate::sim::{Fault, Finding};
 
 impl Context<'_> {
     fn show(&self, finding: Finding, access: Access) -> Finding {
-        let scope = match access.reach() {
-            Reach::Block => "block-scoped ",
-            Reach::Cluster => "cluster-scoped ",
-            Reach::Device | Reach::System => "",
+        let scope = match access.scope() {
+            Scope::Block => "block-scoped ",
+            Scope::Cluster => "cluster-scoped ",
+            Scope::Device | Scope::System => "",
         };
         let what = format!("{scope}{} by {}", access.kind().name(), self.plan.describe(access.thread));
-        finding.by(self.plan.coordinates(access.thread)).at(self.ledger.sites.get(access.site()), what)
+        finding.by(self.plan.coordinates(access.thread)).at(self.shadow.sites.get(access.site()), what)
     }
 
     #[cold]
-    pub(super) fn race(&self, Spot { array, index }: Spot, earlier: Access, later: Access, now: &Viewpoint<'_>) {
-        self.ledger.findings.add(Fault::DataRace, array, now.interval(), || {
-            let in_lockstep = now.shares(Reach::Block, earlier.thread) && later.step() < earlier.step();
+    pub(super) fn race(&self, Element { array, index }: Element, earlier: Access, later: Access, now: &Present<'_>) {
+        self.shadow.findings.add(Fault::DataRace, array, now.interval(), || {
+            let in_lockstep = now.shares(Scope::Block, earlier.thread) && later.step() < earlier.step();
             let (first, second) = if in_lockstep { (later, earlier) } else { (earlier, later) };
             let order = format!("{} after {}", second.kind().name(), first.kind().name());
             let finding = Finding::new(Fault::DataRace, format!("data race ({order}) on index {index} of {array}"));
@@ -31,15 +31,15 @@ impl Context<'_> {
         });
     }
 
-    fn cure(&self, array: Array, earlier: Access, later: Access, now: &Viewpoint<'_>) -> &'static str {
-        let warp = |access: Access| self.plan.seats[access.thread as usize % self.plan.team_size()].warp;
+    fn cure(&self, array: Array, earlier: Access, later: Access, now: &Present<'_>) -> &'static str {
+        let warp = |access: Access| self.plan.places[access.thread as usize % self.plan.cluster_size()].warp;
         if earlier.kind().is_atomic() && later.kind().is_atomic() {
             "widen the atomics' scope, so that each includes the other thread"
         } else if earlier.site() == later.site() {
             "give each thread an element of its own, use `atomic(i)`, or put a barrier between the rounds"
-        } else if now.shares(Reach::Block, earlier.thread) && warp(earlier) == warp(later) {
+        } else if now.shares(Scope::Block, earlier.thread) && warp(earlier) == warp(later) {
             "put `block.synchronize()` or `warp.synchronize()` between them: votes, shuffles and lockstep order nothing"
-        } else if now.shares(Reach::Block, earlier.thread) {
+        } else if now.shares(Scope::Block, earlier.thread) {
             "put `block.synchronize()` between them"
         } else if matches!(array, Array::Shared(_)) {
             "put `cluster.synchronize()` between them"
@@ -49,8 +49,8 @@ impl Context<'_> {
     }
 
     #[cold]
-    pub(super) fn uninitialized(&self, Spot { array, index }: Spot, read: Access, now: &Viewpoint<'_>) {
-        self.ledger.findings.add(Fault::UninitializedRead, array, now.interval(), || {
+    pub(super) fn uninitialized(&self, Element { array, index }: Element, read: Access, now: &Present<'_>) {
+        self.shadow.findings.add(Fault::UninitializedRead, array, now.interval(), || {
             let finding =
                 Finding::new(Fault::UninitializedRead, format!("uninitialised read of index {index} of {array}"));
             self.show(finding, read)
@@ -59,9 +59,9 @@ impl Context<'_> {
     }
 
     #[cold]
-    pub(super) fn absent_peer(&self, Spot { array, index }: Spot, access: Access, owner: usize, exited: bool) {
-        self.ledger.findings.add(Fault::AbsentPeer, array, None, || {
-            let owner = self.plan.block_idx(self.team, owner);
+    pub(super) fn absent_peer(&self, Element { array, index }: Element, access: Access, owner: usize, exited: bool) {
+        self.shadow.findings.add(Fault::AbsentPeer, array, None, || {
+            let owner = self.plan.block_idx(self.cluster, owner);
             let (state, help) = if exited {
                 (
                     "may have exited",

@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use std::{format, vec, vec::Vec};
 
 use crate::backend::host::global::Label;
-use crate::backend::host::runtime::Site;
+use crate::backend::host::hook::Site;
 use crate::sim::{Fault, Finding, lock};
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -3,8 +3,8 @@
 use std::{boxed::Box, vec::Vec};
 
 use super::access::{Access, Kind};
-use super::order::Viewpoint;
-use crate::backend::Reach;
+use super::order::Present;
+use crate::backend::Scope;
 
 /// The last plain write, and the other accesses since. An access is dropped only in favour of one
 /// that races with everything it would, so no race is missed.
@@ -38,7 +38,7 @@ struct Many {
     sole_block: Option<u64>,
 }
 
-/// Tells whether a thread's team has ended without releasing, so that nothing can ever follow its accesses.
+/// Tells whether a thread's cluster has ended without releasing, so that nothing can ever follow its accesses.
 pub type Sealed<'a> = &'a dyn Fn(u64) -> bool;
 
 impl History {
@@ -81,7 +81,7 @@ impl History {
 
     /// Adds `access`, made at `now`, and gives an earlier one that it races with.
     #[inline(always)]
-    pub fn record(&mut self, access: Access, now: &Viewpoint<'_>, sealed: Sealed<'_>) -> Option<Access> {
+    pub fn record(&mut self, access: Access, now: &Present<'_>, sealed: Sealed<'_>) -> Option<Access> {
         let mut race = None;
         let write = self.write;
         match (access.kind(), &mut self.since) {
@@ -108,7 +108,7 @@ impl History {
     }
 
     #[inline(never)]
-    fn record_among_many(&mut self, access: Access, now: &Viewpoint<'_>, sealed: Sealed<'_>) -> Option<Access> {
+    fn record_among_many(&mut self, access: Access, now: &Present<'_>, sealed: Sealed<'_>) -> Option<Access> {
         let mut many = match core::mem::take(&mut self.since) {
             Since::OneRead(read) => Box::new(Many { reads: std::vec![read], ..Many::default() }),
             Since::Other(many) => many.unwrap_or_default(),
@@ -121,16 +121,16 @@ impl History {
 
 impl Many {
     #[inline]
-    fn first_unordered(&self, now: &Viewpoint<'_>) -> Option<Access> {
+    fn first_unordered(&self, now: &Present<'_>) -> Option<Access> {
         let unordered = |earlier: &&Access| !now.follows(**earlier);
         self.reads.iter().find(unordered).or_else(|| self.atomics.iter().find(unordered)).copied()
     }
 
-    fn record(&mut self, access: Access, now: &Viewpoint<'_>, sealed: Sealed<'_>) -> Option<Access> {
+    fn record(&mut self, access: Access, now: &Present<'_>, sealed: Sealed<'_>) -> Option<Access> {
         let races = |earlier: &&Access| {
             let both_atomic = earlier.kind().is_atomic() && access.kind().is_atomic();
             (earlier.kind().writes() || access.kind().writes())
-                && !(both_atomic && now.shares(earlier.reach().min(access.reach()), earlier.thread))
+                && !(both_atomic && now.shares(earlier.scope().min(access.scope()), earlier.thread))
                 && !now.follows(**earlier)
         };
         if access.kind() == Kind::Read {
@@ -140,7 +140,7 @@ impl Many {
         }
         let same_block = self.atomics.is_empty() || self.sole_block == Some(now.block_start);
         self.sole_block = same_block.then_some(now.block_start);
-        self.narrow |= access.reach() < Reach::Device;
+        self.narrow |= access.scope() < Scope::Device;
         self.atomically_written |= access.kind().writes();
         // Skipping what cannot race keeps a busy counter's cost constant.
         let reads = if access.kind().writes() { &self.reads[..] } else { &[] };
@@ -152,11 +152,11 @@ impl Many {
 }
 
 #[inline(always)]
-fn add(accesses: &mut Vec<Access>, access: Access, now: &Viewpoint<'_>, sealed: Sealed<'_>) {
+fn add(accesses: &mut Vec<Access>, access: Access, now: &Present<'_>, sealed: Sealed<'_>) {
     while let Some(&last) = accesses.last()
         && now.follows(last)
         && last.sort() == access.sort()
-        && now.shares(access.reach(), last.thread)
+        && now.shares(access.scope(), last.thread)
     {
         accesses.pop();
     }

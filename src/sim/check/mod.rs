@@ -7,8 +7,8 @@ mod findings;
 mod history;
 mod order;
 mod pages;
+mod release_sequence;
 mod shared;
-mod signal;
 mod spin_lock;
 
 use std::collections::HashMap;
@@ -19,28 +19,28 @@ pub use clock::Clock;
 use findings::{Array, Findings};
 use order::Order;
 use pages::{PageCache, Pages};
+use release_sequence::ReleaseSequence;
 use shared::SharedHistories;
-use signal::Signal;
 
-use super::dispatch::Dispatch;
 use super::lock;
-use super::plan::Plan;
 use crate::backend::host::global::GlobalElement;
-use crate::backend::host::runtime::{Effect, Place, SharedElement, Site};
-use crate::backend::{AtomicAccess, AtomicOp, Reach};
+use crate::backend::host::hook::{Effect, Place, SharedElement, Site};
+use crate::backend::{AtomicAccess, AtomicOp, Scope};
+use crate::sim::plan::Plan;
+use crate::sim::schedule::dispatch::Dispatch;
 pub use pages::TOO_MUCH_HISTORY;
 
 /// What the checkers of all workers share.
 #[derive(Default)]
-pub struct Ledger {
+pub struct ShadowMemory {
     pages: Pages,
-    /// By address. Only the team whose turn it is gets here.
-    signals: Mutex<HashMap<usize, Signal>>,
+    /// By address. Only the cluster whose turn it is gets here.
+    sequences: Mutex<HashMap<usize, ReleaseSequence>>,
     sites: Sites,
     pub findings: Findings,
 }
 
-impl Ledger {
+impl ShadowMemory {
     /// Readies it, and the kernel's buffers, for a replay.
     pub fn rewind(self) -> Self {
         self.pages.rewind();
@@ -50,7 +50,7 @@ impl Ledger {
 
 /// An element, as a report names it.
 #[derive(Clone, Copy)]
-pub struct Spot {
+pub struct Element {
     array: Array,
     index: usize,
 }
@@ -58,9 +58,9 @@ pub struct Spot {
 #[derive(Clone, Copy)]
 struct Context<'a> {
     plan: &'a Plan,
-    ledger: &'a Ledger,
+    shadow: &'a ShadowMemory,
     dispatch: &'a Dispatch,
-    team: u64,
+    cluster: u64,
 }
 
 /// One worker's checker.
@@ -71,57 +71,57 @@ pub struct Checker<'a> {
     page_cache: PageCache,
     pub shared: SharedHistories,
     /// By offset in the arena.
-    shared_signals: HashMap<usize, Signal>,
+    shared_sequences: HashMap<usize, ReleaseSequence>,
     has_released: bool,
 }
 
 impl<'a> Checker<'a> {
-    pub fn new(plan: &'a Plan, ledger: &'a Ledger, dispatch: &'a Dispatch) -> Self {
+    pub fn new(plan: &'a Plan, shadow: &'a ShadowMemory, dispatch: &'a Dispatch) -> Self {
         Self {
-            context: Context { plan, ledger, dispatch, team: 0 },
+            context: Context { plan, shadow, dispatch, cluster: 0 },
             order: Order::new(plan),
             stamper: Stamper::new(),
             page_cache: PageCache::new(),
             shared: SharedHistories::default(),
-            shared_signals: HashMap::new(),
+            shared_sequences: HashMap::new(),
             has_released: false,
         }
     }
 
-    pub fn begin(&mut self, team: u64) {
-        (self.context.team, self.has_released) = (team, false);
-        self.order.begin(team);
+    pub fn begin(&mut self, cluster: u64) {
+        (self.context.cluster, self.has_released) = (cluster, false);
+        self.order.begin(cluster);
         self.stamper.begin();
         self.shared.clear();
-        self.shared_signals.clear();
+        self.shared_sequences.clear();
     }
 
-    /// Ends a team whose members have all returned.
+    /// Ends a cluster whose threads have all returned.
     pub fn finish(&mut self) {
         let plan = self.context.plan;
         let mut pooled = None;
-        for ((owner, _), (spot, access)) in core::mem::take(&mut self.shared.visits) {
+        for ((owner, _), (located, access)) in core::mem::take(&mut self.shared.visits) {
             // A block lasts until its last thread returns, so it is enough that one of them follows.
             if pooled.replace(owner) != Some(owner) {
                 self.order.block_barrier(owner, None);
             }
-            if !self.order.viewpoint(plan.block_members(owner).start).follows(access) {
-                self.context.absent_peer(spot, access, owner, true);
+            if !self.order.present(plan.block_ranks(owner).start).follows(access) {
+                self.context.absent_peer(located, access, owner, true);
             }
         }
     }
 
     #[inline(always)]
-    pub fn global_access(&mut self, member: usize, element: &GlobalElement<'_>, write: bool, site: Site) {
-        let (site, now) = (self.stamper.next(&self.context.ledger.sites, site, member), self.order.viewpoint(member));
-        let access = Access::new(now.thread, now.epoch, site, Kind::plain(write), Reach::Device);
+    pub fn global_access(&mut self, rank: usize, element: &GlobalElement<'_>, write: bool, site: Site) {
+        let (site, now) = (self.stamper.next(&self.context.shadow.sites, site, rank), self.order.present(rank));
+        let access = Access::new(now.thread, now.epoch, site, Kind::plain(write), Scope::Device);
         self.context.record_global(&mut self.page_cache, element, access, &now);
     }
 
     #[inline(always)]
-    pub fn shared_access(&mut self, member: usize, element: &SharedElement, write: bool, site: Site) {
-        let (site, now) = (self.stamper.next(&self.context.ledger.sites, site, member), self.order.viewpoint(member));
-        let access = Access::new(now.thread, now.epoch, site, Kind::plain(write), Reach::Device);
+    pub fn shared_access(&mut self, rank: usize, element: &SharedElement, write: bool, site: Site) {
+        let (site, now) = (self.stamper.next(&self.context.shadow.sites, site, rank), self.order.present(rank));
+        let access = Access::new(now.thread, now.epoch, site, Kind::plain(write), Scope::Device);
         self.context.record_shared(&mut self.shared, element, access, !write, &now);
     }
 
@@ -130,44 +130,44 @@ impl<'a> Checker<'a> {
         page.with(|page| _ = page.prepare(nth, element, true));
     }
 
-    pub fn atomic(&mut self, member: usize, place: Place<'_>, atomic: AtomicAccess, effect: Effect, site: Site) {
-        let AtomicAccess { op, ordering, reach, .. } = atomic;
+    pub fn atomic(&mut self, rank: usize, place: Place<'_>, atomic: AtomicAccess, effect: Effect, site: Site) {
+        let AtomicAccess { op, ordering, scope, .. } = atomic;
         let (reads, writes) = (op != AtomicOp::Store, effect != Effect::Read);
         let kind = if writes { Kind::AtomicWrite } else { Kind::AtomicRead };
-        let reserved = if writes { self.order.take_reserved_epoch(member) } else { None };
-        let (site, now) = (self.stamper.next(&self.context.ledger.sites, site, member), self.order.viewpoint(member));
-        let access = Access::new(now.thread, reserved.unwrap_or(now.epoch), site, kind, reach);
+        let reserved = if writes { self.order.take_reserved_epoch(rank) } else { None };
+        let (site, now) = (self.stamper.next(&self.context.shadow.sites, site, rank), self.order.present(rank));
+        let access = Access::new(now.thread, reserved.unwrap_or(now.epoch), site, kind, scope);
         // Checked before it acquires: had it come a little sooner, it would have acquired nothing.
-        let Context { plan, ledger, dispatch, team } = self.context;
-        let mut global_signals;
-        let (carries_on, signals, key) = match place {
+        let Context { plan, shadow, dispatch, cluster } = self.context;
+        let mut global_sequences;
+        let (carries_on, sequences, key) = match place {
             Place::Global(element) => {
                 let was_atomic = self.context.record_global(&mut self.page_cache, &element, access, &now);
-                global_signals = lock(&ledger.signals);
-                (was_atomic, &mut *global_signals, element.address())
+                global_sequences = lock(&shadow.sequences);
+                (was_atomic, &mut *global_sequences, element.address())
             }
             Place::Shared(element) => {
                 let was_atomic = self.context.record_shared(&mut self.shared, &element, access, reads, &now);
-                (was_atomic, &mut self.shared_signals, element.offset)
+                (was_atomic, &mut self.shared_sequences, element.offset)
             }
         };
-        if !signals.is_empty() {
+        if !sequences.is_empty() {
             if !(reads && carries_on) {
-                signals.remove(&key);
-            } else if let Some(signal) = signals.get(&key) {
-                self.order.atomic_read(member, signal, ordering, reach);
+                sequences.remove(&key);
+            } else if let Some(sequence) = sequences.get(&key) {
+                self.order.atomic_read(rank, sequence, ordering, scope);
             }
         }
-        if writes && self.order.publishes(member, ordering) {
-            let signal = signals.entry(key).or_default();
-            let first_thread = plan.thread_id(team, 0);
-            signal.forget(|thread| {
-                thread.wrapping_sub(first_thread) >= plan.team_size() as u64
-                    && dispatch.finished(thread / plan.team_size() as u64, team)
+        if writes && self.order.publishes(rank, ordering) {
+            let sequence = sequences.entry(key).or_default();
+            let first_thread = plan.thread_id(cluster, 0);
+            sequence.forget(|thread| {
+                thread.wrapping_sub(first_thread) >= plan.cluster_size() as u64
+                    && dispatch.finished(thread / plan.cluster_size() as u64, cluster)
             });
-            self.order.atomic_write(member, signal, ordering, reach, reserved);
+            self.order.atomic_write(rank, sequence, ordering, scope, reserved);
             if matches!(place, Place::Global(_)) && !core::mem::replace(&mut self.has_released, true) {
-                dispatch.note_release(team);
+                dispatch.note_release(cluster);
             }
         }
     }

@@ -1,7 +1,7 @@
-//! Happens-before within one team: what each member knows of every thread's past.
+//! Happens-before within one cluster: what each thread knows of every thread's past.
 //!
 //! A thread's accesses are stamped with its *epoch*, which moves on each time that it releases. An
-//! access happens before a member's present if that member knows its thread up to its epoch.
+//! access happens before a thread's present if that thread knows its thread up to its epoch.
 
 use core::ops::Range;
 use core::sync::atomic::Ordering;
@@ -9,14 +9,14 @@ use std::{boxed::Box, vec, vec::Vec};
 
 use super::access::Access;
 use super::clock::{self, Clock};
-use super::signal::{Levels, Signal};
+use super::release_sequence::{Levels, ReleaseSequence};
 use crate::LaneMask;
-use crate::backend::Reach;
-use crate::backend::host::runtime::Site;
+use crate::backend::Scope;
+use crate::backend::host::hook::Site;
 use crate::sim::plan::Plan;
 
 #[derive(Clone, Default)]
-struct Member {
+struct ThreadState {
     /// Its last epoch to have ended by a release of its own.
     released: u32,
     /// What it knows beyond its block's knowledge.
@@ -26,7 +26,7 @@ struct Member {
 
 #[derive(Clone, Default)]
 struct Fences {
-    /// What it knew at its last releasing fence of each reach. Later atomic writes publish that.
+    /// What it knew at its last releasing fence of each scope. Later atomic writes publish that.
     released: Levels,
     /// An epoch that the last such fence set aside for the atomic write that follows it.
     reserved_epoch: Option<u32>,
@@ -36,14 +36,14 @@ struct Fences {
 
 #[derive(Clone, Default)]
 struct Block {
-    /// Every member knows every other up to here. This is all that most kernels need.
+    /// Every thread knows every other up to here. This is all that most kernels need.
     barrier: u32,
     barrier_site: Option<Site>,
-    /// What else every member knows.
+    /// What else every thread knows.
     clock: Clock,
-    /// The highest `released` of any member.
+    /// The highest `released` of any thread.
     released: u32,
-    members_know_more: bool,
+    threads_know_more: bool,
 }
 
 pub struct Order<'a> {
@@ -51,52 +51,52 @@ pub struct Order<'a> {
     height: u32,
     block_size: u64,
     first_thread: u64,
-    members: Vec<Member>,
-    /// Whether the team has done anything but pass block barriers.
+    states: Vec<ThreadState>,
+    /// Whether the cluster has done anything but pass block barriers.
     uses_clocks: bool,
     blocks: Vec<Block>,
 }
 
-/// One member's present.
+/// One thread's present.
 #[derive(Clone, Copy)]
-pub struct Viewpoint<'a> {
+pub struct Present<'a> {
     pub thread: u64,
     pub epoch: u32,
-    /// Its number in the team.
+    /// Its number in the cluster.
     pub block: usize,
     pub block_start: u64,
     barrier: u32,
     order: &'a Order<'a>,
 }
 
-impl Viewpoint<'_> {
+impl Present<'_> {
     #[inline(always)]
     pub fn follows(&self, earlier: Access) -> bool {
         earlier.thread == self.thread
-            || earlier.epoch() <= self.barrier && self.shares(Reach::Block, earlier.thread)
-            || self.order.uses_clocks && earlier.epoch() <= self.order.known_epoch(self.member(), earlier.thread)
+            || earlier.epoch() <= self.barrier && self.shares(Scope::Block, earlier.thread)
+            || self.order.uses_clocks && earlier.epoch() <= self.order.known_epoch(self.rank(), earlier.thread)
     }
 
     #[inline(always)]
-    fn member(&self) -> usize {
+    fn rank(&self) -> usize {
         (self.thread - self.order.first_thread) as usize
     }
 
-    /// Whether `reach`, from this member, includes `thread`.
+    /// Whether `scope`, from this thread, includes `thread`.
     #[inline(always)]
-    pub fn shares(&self, reach: Reach, thread: u64) -> bool {
-        match reach {
-            Reach::Block => thread.wrapping_sub(self.block_start) < self.order.block_size,
-            Reach::Cluster => thread.wrapping_sub(self.order.first_thread) < self.order.plan.team_size() as u64,
-            Reach::Device | Reach::System => true,
+    pub fn shares(&self, scope: Scope, thread: u64) -> bool {
+        match scope {
+            Scope::Block => thread.wrapping_sub(self.block_start) < self.order.block_size,
+            Scope::Cluster => thread.wrapping_sub(self.order.first_thread) < self.order.plan.cluster_size() as u64,
+            Scope::Device | Scope::System => true,
         }
     }
 
     /// Whether it knows of anything that block `nth` has done, and so that that block has started.
     pub fn knows_of_block(&self, nth: usize) -> bool {
         self.order
-            .threads(self.order.plan.block_members(nth))
-            .any(|thread| self.order.known_epoch(self.member(), thread) > 0)
+            .threads(self.order.plan.block_ranks(nth))
+            .any(|thread| self.order.known_epoch(self.rank(), thread) > 0)
     }
 
     /// The last block barrier that it passed.
@@ -109,30 +109,30 @@ impl<'a> Order<'a> {
     pub fn new(plan: &'a Plan) -> Self {
         Self {
             plan,
-            height: clock::height(plan.thread_id(plan.teams, 0)),
+            height: clock::height(plan.thread_id(plan.clusters, 0)),
             block_size: plan.block_size as u64,
             first_thread: 0,
-            members: vec![Member::default(); plan.team_size()],
+            states: vec![ThreadState::default(); plan.cluster_size()],
             uses_clocks: false,
-            blocks: vec![Block::default(); plan.team_blocks],
+            blocks: vec![Block::default(); plan.cluster_blocks],
         }
     }
 
-    pub fn begin(&mut self, team: u64) {
-        self.first_thread = self.plan.thread_id(team, 0);
+    pub fn begin(&mut self, cluster: u64) {
+        self.first_thread = self.plan.thread_id(cluster, 0);
         self.blocks.fill(Block::default());
         if core::mem::take(&mut self.uses_clocks) {
-            self.members.fill(Member::default());
+            self.states.fill(ThreadState::default());
         }
     }
 
     #[inline(always)]
-    pub fn viewpoint(&self, member: usize) -> Viewpoint<'_> {
-        let nth = self.block_of(member);
+    pub fn present(&self, rank: usize) -> Present<'_> {
+        let nth = self.block_of(rank);
         let barrier = self.blocks[nth].barrier;
-        Viewpoint {
-            thread: self.first_thread + member as u64,
-            epoch: if self.uses_clocks { barrier.max(self.members[member].released) } else { barrier } + 1,
+        Present {
+            thread: self.first_thread + rank as u64,
+            epoch: if self.uses_clocks { barrier.max(self.states[rank].released) } else { barrier } + 1,
             block_start: self.first_thread + nth as u64 * self.block_size,
             block: nth,
             barrier,
@@ -141,20 +141,20 @@ impl<'a> Order<'a> {
     }
 
     #[inline(never)]
-    fn known_epoch(&self, member: usize, thread: u64) -> u32 {
-        self.members[member]
+    fn known_epoch(&self, rank: usize, thread: u64) -> u32 {
+        self.states[rank]
             .clock
             .get(thread, self.height)
-            .max(self.blocks[self.block_of(member)].clock.get(thread, self.height))
+            .max(self.blocks[self.block_of(rank)].clock.get(thread, self.height))
     }
 
     #[inline(always)]
-    fn block_of(&self, member: usize) -> usize {
-        if self.blocks.len() == 1 { 0 } else { self.plan.seats[member].block.into() }
+    fn block_of(&self, rank: usize) -> usize {
+        if self.blocks.len() == 1 { 0 } else { self.plan.places[rank].block.into() }
     }
 
-    fn threads(&self, members: Range<usize>) -> Range<u64> {
-        self.first_thread + members.start as u64..self.first_thread + members.end as u64
+    fn threads(&self, ranks: Range<usize>) -> Range<u64> {
+        self.first_thread + ranks.start as u64..self.first_thread + ranks.end as u64
     }
 
     /// `site` is `None` when this is part of a wider barrier.
@@ -162,11 +162,11 @@ impl<'a> Order<'a> {
         let block = &mut self.blocks[nth];
         block.barrier = next_epoch(block.barrier.max(block.released));
         block.barrier_site = site.or(block.barrier_site);
-        if core::mem::take(&mut block.members_know_more) {
-            let members = &mut self.members[self.plan.block_members(nth)];
-            join_distinct(&mut block.clock, members.iter().map(|member| &member.clock));
-            for member in members {
-                member.clock = Clock::default();
+        if core::mem::take(&mut block.threads_know_more) {
+            let ranks = &mut self.states[self.plan.block_ranks(nth)];
+            join_distinct(&mut block.clock, ranks.iter().map(|rank| &rank.clock));
+            for rank in ranks {
+                rank.clock = Clock::default();
             }
         }
     }
@@ -183,33 +183,33 @@ impl<'a> Order<'a> {
         }
     }
 
-    /// For the `lanes` of the warp that starts at member `first`.
+    /// For the `lanes` of the warp that starts at thread `first`.
     pub fn warp_barrier(&mut self, first: usize, lanes: LaneMask) {
-        let (members, mut known) = (lanes.lanes().map(|lane| first + lane), Clock::default());
-        self.release_into(members.clone(), &mut known);
+        let (ranks, mut known) = (lanes.lanes().map(|lane| first + lane), Clock::default());
+        self.release_into(ranks.clone(), &mut known);
         // It holds all that each of them knew.
-        for member in members {
-            self.members[member].clock = known.clone();
+        for rank in ranks {
+            self.states[rank].clock = known.clone();
         }
         let block = self.block_of(first);
-        self.blocks[block].members_know_more = true;
+        self.blocks[block].threads_know_more = true;
     }
 
-    /// Ends the epoch of some rising members of one block, and adds to `known` what the rest of
+    /// Ends the epoch of some rising threads of one block, and adds to `known` what the rest of
     /// that block would learn from them.
-    pub fn release_into(&mut self, members: impl Iterator<Item = usize> + Clone, known: &mut Clock) {
-        let Some(first) = members.clone().next() else { return };
+    pub fn release_into(&mut self, ranks: impl Iterator<Item = usize> + Clone, known: &mut Clock) {
+        let Some(first) = ranks.clone().next() else { return };
         let block = self.block_of(first);
         let last_ended =
-            members.clone().map(|member| self.members[member].released).fold(self.blocks[block].barrier, u32::max);
+            ranks.clone().map(|rank| self.states[rank].released).fold(self.blocks[block].barrier, u32::max);
         let epoch = next_epoch(last_ended);
-        join_distinct(known, members.clone().map(|member| &self.members[member].clock));
+        join_distinct(known, ranks.clone().map(|rank| &self.states[rank].clock));
         let mut run = first..first;
-        for member in members {
-            self.members[member].released = epoch;
-            if member != run.end {
+        for rank in ranks {
+            self.states[rank].released = epoch;
+            if rank != run.end {
                 known.raise(self.threads(run), epoch, self.height);
-                run = member..member;
+                run = rank..rank;
             }
             run.end += 1;
         }
@@ -218,15 +218,15 @@ impl<'a> Order<'a> {
         self.uses_clocks = true;
     }
 
-    pub fn acquire(&mut self, members: Range<usize>, known: &Clock) {
+    pub fn acquire(&mut self, ranks: Range<usize>, known: &Clock) {
         if known.is_zero() {
             return;
         }
-        let block = self.block_of(members.start);
-        (self.blocks[block].members_know_more, self.uses_clocks) = (true, true);
+        let block = self.block_of(ranks.start);
+        (self.blocks[block].threads_know_more, self.uses_clocks) = (true, true);
         // Neighbours mostly know the same, and then share the result.
         let mut last = (Clock::default(), known.clone());
-        for Member { clock, .. } in &mut self.members[members] {
+        for ThreadState { clock, .. } in &mut self.states[ranks] {
             if !clock.is(&last.0) {
                 last = (clock.clone(), clock.clone());
                 last.1.join(known);
@@ -237,81 +237,81 @@ impl<'a> Order<'a> {
 
     fn add_block_knowledge(&self, nth: usize, known: &mut Clock) {
         known.join(&self.blocks[nth].clock);
-        known.raise(self.threads(self.plan.block_members(nth)), self.blocks[nth].barrier, self.height);
+        known.raise(self.threads(self.plan.block_ranks(nth)), self.blocks[nth].barrier, self.height);
     }
 
-    /// Ends a member's epoch, and gives what any thread would learn from it.
-    fn release(&mut self, member: usize) -> Clock {
+    /// Ends a thread's epoch, and gives what any thread would learn from it.
+    fn release(&mut self, rank: usize) -> Clock {
         let mut known = Clock::default();
-        self.release_into(member..=member, &mut known);
-        self.add_block_knowledge(self.block_of(member), &mut known);
+        self.release_into(rank..=rank, &mut known);
+        self.add_block_knowledge(self.block_of(rank), &mut known);
         known
     }
 
-    fn fences(&mut self, member: usize) -> &mut Fences {
+    fn fences(&mut self, rank: usize) -> &mut Fences {
         self.uses_clocks = true;
-        self.members[member].fences.get_or_insert_default()
+        self.states[rank].fences.get_or_insert_default()
     }
 
-    pub fn fence(&mut self, member: usize, ordering: Ordering, reach: Reach) {
+    pub fn fence(&mut self, rank: usize, ordering: Ordering, scope: Scope) {
         if acquires(ordering) {
-            let seen = self.fences(member).seen.take_up_to(reach);
-            self.acquire(member..member + 1, &seen);
+            let seen = self.fences(rank).seen.take_up_to(scope);
+            self.acquire(rank..rank + 1, &seen);
         }
         if releases(ordering) {
-            let known = self.release(member);
-            self.release_into(member..=member, &mut Clock::default());
-            let epoch = self.members[member].released;
-            let fences = self.fences(member);
-            fences.released.set_up_to(reach, &known);
+            let known = self.release(rank);
+            self.release_into(rank..=rank, &mut Clock::default());
+            let epoch = self.states[rank].released;
+            let fences = self.fences(rank);
+            fences.released.set_up_to(scope, &known);
             fences.reserved_epoch = Some(epoch);
         }
     }
 
     /// The epoch of an atomic write that directly follows a releasing fence. It has that epoch to itself,
     /// so that those who acquire through it follow the write as well, and learn nothing else by that.
-    pub fn take_reserved_epoch(&mut self, member: usize) -> Option<u32> {
-        let reserved = self.members[member].fences.as_mut()?.reserved_epoch.take()?;
-        (reserved == self.members[member].released && reserved > self.blocks[self.block_of(member)].barrier)
+    pub fn take_reserved_epoch(&mut self, rank: usize) -> Option<u32> {
+        let reserved = self.states[rank].fences.as_mut()?.reserved_epoch.take()?;
+        (reserved == self.states[rank].released && reserved > self.blocks[self.block_of(rank)].barrier)
             .then_some(reserved)
     }
 
-    /// The first thread of the member's block, of its team, and of the launch.
-    fn groups(&self, member: usize) -> [u64; 3] {
-        [self.viewpoint(member).block_start, self.first_thread, 0]
+    /// The first thread of the thread's block, of its cluster, and of the launch.
+    fn groups(&self, rank: usize) -> [u64; 3] {
+        [self.present(rank).block_start, self.first_thread, 0]
     }
 
-    pub fn atomic_read(&mut self, member: usize, signal: &Signal, ordering: Ordering, reach: Reach) {
-        let mut seen = signal.visible(self.groups(member), reach);
+    pub fn atomic_read(&mut self, rank: usize, sequence: &ReleaseSequence, ordering: Ordering, scope: Scope) {
+        let mut seen = sequence.visible(self.groups(rank), scope);
         if acquires(ordering) {
-            self.acquire(member..member + 1, &seen.take_up_to(reach));
+            self.acquire(rank..rank + 1, &seen.take_up_to(scope));
         } else {
-            self.fences(member).seen.join(&seen);
+            self.fences(rank).seen.join(&seen);
         }
     }
 
     /// Whether an atomic write would publish anything.
     #[inline]
-    pub fn publishes(&self, member: usize, ordering: Ordering) -> bool {
-        releases(ordering) || self.members[member].fences.as_ref().is_some_and(|fences| !fences.released.is_zero())
+    pub fn publishes(&self, rank: usize, ordering: Ordering) -> bool {
+        releases(ordering) || self.states[rank].fences.as_ref().is_some_and(|fences| !fences.released.is_zero())
     }
 
     pub fn atomic_write(
         &mut self,
-        member: usize,
-        signal: &mut Signal,
+        rank: usize,
+        sequence: &mut ReleaseSequence,
         ordering: Ordering,
-        reach: Reach,
+        scope: Scope,
         reserved: Option<u32>,
     ) {
-        let mut known = self.members[member].fences.as_ref().map(|fences| fences.released.clone()).unwrap_or_default();
+        let mut known = self.states[rank].fences.as_ref().map(|fences| fences.released.clone()).unwrap_or_default();
         if let Some(epoch) = reserved {
-            known.each_known(|clock| clock.raise(self.threads(member..member + 1), epoch, self.height));
+            known.each_known(|clock| clock.raise(self.threads(rank..rank + 1), epoch, self.height));
         }
         if releases(ordering) {
-            known.set_up_to(reach, &self.release(member));
+            known.set_up_to(scope, &self.release(rank));
         }
-        signal.publish(self.groups(member), reach, &known);
+        sequence.publish(self.groups(rank), scope, &known);
     }
 }
 

@@ -10,9 +10,9 @@ use std::{vec, vec::Vec};
 use super::access::Access;
 use super::findings::Array;
 use super::history::History;
-use super::order::Viewpoint;
+use super::order::Present;
 use super::spin_lock::SpinLock;
-use super::{Context, Spot};
+use super::{Context, Element};
 use crate::backend::host::global::GlobalElement;
 use crate::sim::lock;
 
@@ -149,7 +149,7 @@ impl PageCache {
         let slot = &mut self.0[key.1.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 56];
         slot.take_if(|(cached, _)| *cached != key);
         (
-            &slot.get_or_insert_with(|| (key, context.ledger.pages.find(key, context.plan.options.memory_limit))).1,
+            &slot.get_or_insert_with(|| (key, context.shadow.pages.find(key, context.plan.options.memory_limit))).1,
             number % PAGE,
         )
     }
@@ -163,14 +163,14 @@ impl Context<'_> {
         cache: &mut PageCache,
         element: &GlobalElement<'_>,
         access: Access,
-        now: &Viewpoint<'_>,
+        now: &Present<'_>,
     ) -> bool {
         // The questions come sorted by thread, so one answer serves a whole run of them.
-        let last_answer = Cell::new((self.team, false));
+        let last_answer = Cell::new((self.cluster, false));
         let sealed = |thread: u64| {
-            let other = thread / self.plan.team_size() as u64;
+            let other = thread / self.plan.cluster_size() as u64;
             if other != last_answer.get().0 {
-                last_answer.set((other, self.dispatch.sealed(other, self.team)));
+                last_answer.set((other, self.dispatch.sealed(other, self.cluster)));
             }
             last_answer.get().1
         };
@@ -185,7 +185,7 @@ impl Context<'_> {
             },
         );
         if let Some(earlier) = race {
-            self.race(Spot { array: Array::Global(element.label), index: element.index }, earlier, access, now);
+            self.race(Element { array: Array::Global(element.label), index: element.index }, earlier, access, now);
         }
         was_atomic
     }

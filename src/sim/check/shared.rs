@@ -1,4 +1,4 @@
-//! The history of a team's shared memory.
+//! The history of a cluster's shared memory.
 
 use core::ops::Range;
 use std::collections::BTreeMap;
@@ -7,16 +7,16 @@ use std::{vec, vec::Vec};
 use super::access::Access;
 use super::findings::Array;
 use super::history::History;
-use super::order::Viewpoint;
-use super::{Context, Spot};
-use crate::backend::host::runtime::SharedElement;
-use crate::sim::regions::Region;
+use super::order::Present;
+use super::{Context, Element};
+use crate::backend::host::hook::SharedElement;
+use crate::sim::memory::shared::Region;
 
 #[derive(Default)]
 pub struct SharedHistories {
     regions: Vec<RegionHistory>,
     /// The last access of each thread to each other block's memory.
-    pub visits: BTreeMap<(usize, u64), (Spot, Access)>,
+    pub visits: BTreeMap<(usize, u64), (Element, Access)>,
 }
 
 /// One history for each *granule*: the largest power of two that divides every access so far.
@@ -77,7 +77,7 @@ struct Outcome {
 
 impl Outcome {
     #[inline(always)]
-    fn of(history: &mut History, access: Access, now: &Viewpoint<'_>) -> Self {
+    fn of(history: &mut History, access: Access, now: &Present<'_>) -> Self {
         let (written, last_write_was_atomic) = (history.written(), history.last_write_is_atomic());
         Self { race: history.record(access, now, &|_| false), written, last_write_was_atomic }
     }
@@ -92,16 +92,16 @@ impl Context<'_> {
         element: &SharedElement,
         access: Access,
         reads: bool,
-        now: &Viewpoint<'_>,
+        now: &Present<'_>,
     ) -> bool {
         let outcome = match histories.simple(element, now.block) {
             Some(history) => Outcome::of(history, access, now),
             None => self.record_granules(histories, element, access, now),
         };
         if let Some(earlier) = outcome.race {
-            self.race(spot(histories, element), earlier, access, now);
+            self.race(locate(histories, element), earlier, access, now);
         } else if reads && !outcome.written {
-            self.uninitialized(spot(histories, element), access, now);
+            self.uninitialized(locate(histories, element), access, now);
         }
         outcome.last_write_was_atomic
     }
@@ -112,15 +112,15 @@ impl Context<'_> {
         histories: &mut SharedHistories,
         element: &SharedElement,
         access: Access,
-        now: &Viewpoint<'_>,
+        now: &Present<'_>,
     ) -> Outcome {
-        let (spot, array) = (spot(histories, element), &mut histories.regions[element.region as usize]);
+        let (located, array) = (locate(histories, element), &mut histories.regions[element.region as usize]);
         let owner = array.region.block;
         if owner != now.block {
             if !now.knows_of_block(owner) {
-                self.absent_peer(spot, access, owner, false);
+                self.absent_peer(located, access, owner, false);
             }
-            histories.visits.insert((owner, access.thread), (spot, access));
+            histories.visits.insert((owner, access.thread), (located, access));
         }
         let (granules, mut all) =
             (array.split_for(element), Outcome { race: None, written: true, last_write_was_atomic: true });
@@ -134,6 +134,6 @@ impl Context<'_> {
     }
 }
 
-fn spot(histories: &SharedHistories, element: &SharedElement) -> Spot {
-    Spot { array: Array::Shared(histories.regions[element.region as usize].region.name), index: element.index }
+fn locate(histories: &SharedHistories, element: &SharedElement) -> Element {
+    Element { array: Array::Shared(histories.regions[element.region as usize].region.name), index: element.index }
 }

@@ -1,11 +1,11 @@
-//! Lays out a team's shared memory, as the kernel first reaches each array.
+//! Lays out a cluster's shared memory, as the kernel first reaches each array.
 
 use core::any::TypeId;
 use std::vec::Vec;
 
-use super::pass::Pass;
 use crate::backend::host::shared::{Arena, SharedArray, SharedPointer};
 use crate::backend::{MAX_STATIC_SHARED_BYTES, Pointer};
+use crate::sim::exec::pass::Pass;
 
 /// How the refusal of an array begins.
 pub const TOO_MUCH_SHARED: &str = "too much shared memory";
@@ -29,7 +29,7 @@ pub struct Regions {
 }
 
 impl Regions {
-    pub fn begin_team(&mut self) {
+    pub fn begin_cluster(&mut self) {
         self.arena.poison();
     }
 
@@ -65,7 +65,7 @@ impl Regions {
         );
         let (name, bytes) =
             array.map_or(("the launch-sized shared memory", launch_sized), |array| (array.name, array.bytes));
-        for block in 0..plan.team_blocks {
+        for block in 0..plan.cluster_blocks {
             self.all.push(Region { name, block, offset: self.arena.grow(bytes.next_multiple_of(16)), bytes });
         }
         self.arrays.push(array.map(|array| array.identity));

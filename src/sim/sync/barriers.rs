@@ -4,9 +4,9 @@ use core::ops::Range;
 use std::{format, vec::Vec};
 
 use super::Schedule;
-use crate::backend::host::runtime::{Site, Wait};
+use crate::backend::host::hook::{Site, Wait};
 use crate::sim::check::Clock;
-use crate::sim::services::Services;
+use crate::sim::exec::hooks::Hooks;
 use crate::sim::{Fault, Finding};
 
 #[derive(Default)]
@@ -18,7 +18,7 @@ pub struct Barriers {
 
 #[derive(Default)]
 struct BlockBarrier {
-    /// Where the first thread arrived. Those at other barriers do not count, so the team gets stuck.
+    /// Where the first thread arrived. Those at other barriers do not count, so the cluster gets stuck.
     site: Option<Site>,
     arrived: usize,
     true_predicates: u64,
@@ -29,70 +29,64 @@ struct NamedBarrier {
     id: u8,
     /// The first to arrive, and the count of warps that it gave.
     opener: (Site, u8),
-    /// Each warp's members, and whether they wait.
+    /// Each warp's threads, and whether they wait.
     warps: Vec<(Range<usize>, bool)>,
     released: Clock,
 }
 
 impl Barriers {
     /// A named barrier may be left with warps that only arrived.
-    pub fn begin_team(&mut self) {
+    pub fn begin_cluster(&mut self) {
         self.named.clear();
     }
 
-    /// Whether a member's warp has been counted at the named barrier that it waits for.
-    pub fn counts(&self, member: usize) -> bool {
-        self.named.iter().flat_map(|barrier| &barrier.warps).any(|(members, wait)| *wait && members.contains(&member))
+    /// Whether a thread's warp has been counted at the named barrier that it waits for.
+    pub fn counts(&self, rank: usize) -> bool {
+        self.named.iter().flat_map(|barrier| &barrier.warps).any(|(ranks, wait)| *wait && ranks.contains(&rank))
     }
 }
 
 impl Schedule<'_> {
     #[inline(always)]
-    pub(super) fn arrive_at_block_barrier(
-        &mut self,
-        block: usize,
-        site: Site,
-        predicate: bool,
-        services: &Services<'_>,
-    ) {
+    pub(super) fn arrive_at_block_barrier(&mut self, block: usize, site: Site, predicate: bool, hooks: &Hooks<'_>) {
         let barrier = &mut self.barriers.blocks[block];
         let first = *barrier.site.get_or_insert(site);
         if core::ptr::eq(first, site) || first == site {
             barrier.arrived += 1;
             barrier.true_predicates += u64::from(predicate);
             if barrier.arrived == self.plan.block_size {
-                self.open_block_barrier(block, site, services);
+                self.open_block_barrier(block, site, hooks);
             }
         }
     }
 
     #[inline(never)]
-    fn open_block_barrier(&mut self, block: usize, site: Site, services: &Services<'_>) {
+    fn open_block_barrier(&mut self, block: usize, site: Site, hooks: &Hooks<'_>) {
         let answer = core::mem::take(&mut self.barriers.blocks[block]).true_predicates;
-        self.ready.extend(self.plan.block_members(block).map(|member| (member, answer)));
-        services.check(|checker| checker.order.block_barrier(block, Some(site)));
+        self.ready.extend(self.plan.block_ranks(block).map(|rank| (rank, answer)));
+        hooks.check(|checker| checker.order.block_barrier(block, Some(site)));
     }
 
-    pub(super) fn arrive_at_cluster_barrier(&mut self, services: &Services<'_>) {
+    pub(super) fn arrive_at_cluster_barrier(&mut self, hooks: &Hooks<'_>) {
         self.barriers.at_cluster_barrier += 1;
-        if self.barriers.at_cluster_barrier == self.plan.team_size() {
+        if self.barriers.at_cluster_barrier == self.plan.cluster_size() {
             self.barriers.at_cluster_barrier = 0;
-            self.ready.extend((0..self.plan.team_size()).map(|member| (member, 0)));
-            services.check(|checker| checker.order.cluster_barrier());
+            self.ready.extend((0..self.plan.cluster_size()).map(|rank| (rank, 0)));
+            hooks.check(|checker| checker.order.cluster_barrier());
         }
     }
 
-    /// Counts the warp of `member`, all of whose lanes have made this call.
+    /// Counts the warp of `rank`, all of whose lanes have made this call.
     pub(super) fn arrive_at_named_barrier(
         &mut self,
-        member: usize,
+        rank: usize,
         site: Site,
         wait: Wait,
-        services: &Services<'_>,
+        hooks: &Hooks<'_>,
     ) -> Result<(), Finding> {
         let Wait::NamedBarrier { id, warps, wait } = wait else { unreachable!("the caller matched it") };
-        let (block, members, named) =
-            (self.plan.seats[member].block, self.plan.warp_members(member), &mut self.barriers.named);
+        let (block, ranks, named) =
+            (self.plan.places[rank].block, self.plan.warp_ranks(rank), &mut self.barriers.named);
         let nth = named.iter().position(|barrier| (barrier.block, barrier.id) == (block, id)).unwrap_or_else(|| {
             named.push(NamedBarrier {
                 block,
@@ -105,9 +99,9 @@ impl Schedule<'_> {
         });
         let barrier = &mut named[nth];
         let (first_site, expected) = barrier.opener;
-        let again = barrier.warps.iter().any(|(earlier, _)| *earlier == members);
+        let again = barrier.warps.iter().any(|(earlier, _)| *earlier == ranks);
         if warps != expected || again {
-            let thread = self.plan.thread_id(self.team, member);
+            let thread = self.plan.thread_id(self.cluster, rank);
             let mistake = if again { "a warp reaches it twice before it opens" } else { "warps disagree on its count" };
             return Err(Finding::new(Fault::BarrierDivergence, format!("named barrier {id} is misused: {mistake}"))
                 .by(self.plan.coordinates(thread))
@@ -115,16 +109,16 @@ impl Schedule<'_> {
                 .at(site, format!("reached for {warps} warps by {}", self.plan.describe(thread)))
                 .help("give each use of the barrier the same count, and let it open before a warp arrives again"));
         }
-        services.check(|checker| checker.order.release_into(members.clone(), &mut barrier.released));
+        hooks.check(|checker| checker.order.release_into(ranks.clone(), &mut barrier.released));
         if !wait {
-            self.ready.extend(members.clone().map(|member| (member, 0)));
+            self.ready.extend(ranks.clone().map(|rank| (rank, 0)));
         }
-        barrier.warps.push((members, wait));
+        barrier.warps.push((ranks, wait));
         if barrier.warps.len() == usize::from(warps) {
             let NamedBarrier { warps, released, .. } = named.swap_remove(nth);
-            for (members, _) in warps.into_iter().filter(|&(_, wait)| wait) {
-                services.check(|checker| checker.order.acquire(members.clone(), &released));
-                self.ready.extend(members.map(|member| (member, 0)));
+            for (ranks, _) in warps.into_iter().filter(|&(_, wait)| wait) {
+                hooks.check(|checker| checker.order.acquire(ranks.clone(), &released));
+                self.ready.extend(ranks.map(|rank| (rank, 0)));
             }
         }
         Ok(())

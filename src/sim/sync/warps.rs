@@ -3,9 +3,9 @@
 use std::format;
 
 use super::Schedule;
-use crate::backend::host::fiber::Call;
-use crate::backend::host::runtime::{Site, Wait, WarpOp};
-use crate::sim::services::Services;
+use crate::backend::host::hook::{Site, Wait, WarpOp};
+use crate::sim::exec::fiber::Call;
+use crate::sim::exec::hooks::Hooks;
 use crate::sim::{Fault, Finding};
 use crate::{LaneMask, Target};
 
@@ -32,23 +32,23 @@ fn operation(wait: &Wait) -> u32 {
 }
 
 impl Schedule<'_> {
-    /// The lanes that a call made by `member` waits for.
+    /// The lanes that a call made by `rank` waits for.
     #[inline]
-    pub(super) fn lanes_of(&self, member: usize, wait: &Wait) -> LaneMask {
+    pub(super) fn lanes_of(&self, rank: usize, wait: &Wait) -> LaneMask {
         match *wait {
             Wait::Warp { mask, .. } => LaneMask::from_bits(mask),
-            _ => LaneMask::below(self.plan.warp_members(member).len()),
+            _ => LaneMask::below(self.plan.warp_ranks(rank).len()),
         }
     }
 
     #[inline(always)]
-    pub(super) fn arrive_in_warp(&mut self, member: usize, services: &Services<'_>) -> Result<(), Finding> {
-        let call = self.crew.call(member).expect("it has just arrived");
-        let (seat, operation, lanes) =
-            (self.plan.seats[member], operation(&call.wait), self.lanes_of(member, &call.wait));
+    pub(super) fn arrive_in_warp(&mut self, rank: usize, hooks: &Hooks<'_>) -> Result<(), Finding> {
+        let call = self.pool.call(rank).expect("it has just arrived");
+        let (place, operation, lanes) =
+            (self.plan.places[rank], operation(&call.wait), self.lanes_of(rank, &call.wait));
         // NVIDIA's lanes can meet from different places in the code. AMD's run in lockstep and cannot.
         let anywhere = self.plan.geometry.target == Target::Nvidia;
-        let gatherings = &mut self.gatherings[usize::from(seat.warp)];
+        let gatherings = &mut self.gatherings[usize::from(place.warp)];
         let same = |other: &Gathering| {
             (other.operation, other.mask) == (operation, lanes.bits()) && (anywhere || other.site == call.site)
         };
@@ -56,28 +56,22 @@ impl Schedule<'_> {
             gatherings.push(Gathering { operation, mask: lanes.bits(), site: call.site, arrived: 0 });
             gatherings.len() - 1
         });
-        gatherings[nth].arrived |= 1 << seat.lane;
+        gatherings[nth].arrived |= 1 << place.lane;
         if gatherings[nth].arrived != lanes.bits() {
             return Ok(());
         }
         gatherings.swap_remove(nth);
         match call.wait {
-            Wait::Warp { op, .. } => self.answer_lanes(member - usize::from(seat.lane), lanes, op, services),
-            named => self.arrive_at_named_barrier(member, call.site, named, services),
+            Wait::Warp { op, .. } => self.answer_lanes(rank - usize::from(place.lane), lanes, op, hooks),
+            named => self.arrive_at_named_barrier(rank, call.site, named, hooks),
         }
     }
 
-    /// Completes `op` for the `lanes` of the warp that starts at member `first`.
+    /// Completes `op` for the `lanes` of the warp that starts at thread `first`.
     #[inline(never)]
-    fn answer_lanes(
-        &mut self,
-        first: usize,
-        lanes: LaneMask,
-        op: WarpOp,
-        services: &Services<'_>,
-    ) -> Result<(), Finding> {
-        let crew = &self.crew;
-        let offer = |lane: usize| match crew.call(first + lane) {
+    fn answer_lanes(&mut self, first: usize, lanes: LaneMask, op: WarpOp, hooks: &Hooks<'_>) -> Result<(), Finding> {
+        let pool = &self.pool;
+        let offer = |lane: usize| match pool.call(first + lane) {
             Some(&Call { wait: Wait::Warp { op, word, .. }, site }) => (op, word, site),
             _ => unreachable!("the lane has arrived"),
         };
@@ -85,7 +79,7 @@ impl Schedule<'_> {
             |word| lanes.lanes().filter(|&lane| offer(lane).1 == word).fold(0, |mask, lane| mask | 1 << lane);
         let mut votes = 0;
         match op {
-            WarpOp::Barrier => services.check(|checker| checker.order.warp_barrier(first, lanes)),
+            WarpOp::Barrier => hooks.check(|checker| checker.order.warp_barrier(first, lanes)),
             WarpOp::Ballot | WarpOp::Any => votes = offering(1),
             WarpOp::Match | WarpOp::Shuffle { .. } => {}
         }
@@ -107,8 +101,8 @@ impl Schedule<'_> {
     }
 
     #[cold]
-    fn absent_lane(&self, member: usize, source: usize, lanes: LaneMask, site: Site) -> Finding {
-        let (thread, lane) = (self.plan.thread_id(self.team, member), self.plan.seats[member].lane);
+    fn absent_lane(&self, rank: usize, source: usize, lanes: LaneMask, site: Site) -> Finding {
+        let (thread, lane) = (self.plan.thread_id(self.cluster, rank), self.plan.places[rank].lane);
         Finding::new(Fault::AbsentLane, format!("a shuffle reads from lane {source}, which takes no part in it"))
             .by(self.plan.coordinates(thread))
             .at(site, format!("read by lane {lane}, {}", self.plan.describe(thread)))
@@ -122,11 +116,10 @@ impl Schedule<'_> {
             return false;
         }
         let asks_at =
-            |member: usize| self.crew.call(member).filter(|call| call.wait == Wait::ActiveMask).map(|call| call.site);
-        for member in (0..self.plan.team_size()).filter(|&member| asks_at(member).is_some()) {
-            let together =
-                self.plan.warp_members(member).enumerate().filter(|&(_, other)| asks_at(other) == asks_at(member));
-            self.ready.push_back((member, together.fold(0, |mask, (lane, _)| mask | 1 << lane)));
+            |rank: usize| self.pool.call(rank).filter(|call| call.wait == Wait::ActiveMask).map(|call| call.site);
+        for rank in (0..self.plan.cluster_size()).filter(|&rank| asks_at(rank).is_some()) {
+            let together = self.plan.warp_ranks(rank).enumerate().filter(|&(_, other)| asks_at(other) == asks_at(rank));
+            self.ready.push_back((rank, together.fold(0, |mask, (lane, _)| mask | 1 << lane)));
         }
         true
     }

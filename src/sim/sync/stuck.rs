@@ -1,11 +1,11 @@
-//! Explains why a team cannot go on.
+//! Explains why a cluster cannot go on.
 
 use std::string::{String, ToString};
 use std::{format, vec::Vec};
 
 use super::Schedule;
-use crate::backend::host::fiber::Call;
-use crate::backend::host::runtime::{Site, Wait, WarpOp};
+use crate::backend::host::hook::{Site, Wait, WarpOp};
+use crate::sim::exec::fiber::Call;
 use crate::sim::{Fault, Finding};
 
 /// The most places, and the most runs of numbers, that a report lists.
@@ -14,25 +14,25 @@ const MOST_LISTED: usize = 4;
 impl Schedule<'_> {
     pub(super) fn explain_stuck(&self) -> Finding {
         // The narrowest wait is the cause: it keeps its threads from the wider ones.
-        let breadth = |&(member, call): &(usize, Call)| match call.wait {
-            Wait::NamedBarrier { .. } if self.barriers.counts(member) => 1,
+        let breadth = |&(rank, call): &(usize, Call)| match call.wait {
+            Wait::NamedBarrier { .. } if self.barriers.counts(rank) => 1,
             Wait::BlockBarrier { .. } => 2,
             Wait::ClusterBarrier => 3,
             _ => 0,
         };
-        let waiters = (0..self.plan.team_size()).filter_map(|member| Some((member, *self.crew.call(member)?)));
-        let (member, call) = waiters.min_by_key(breadth).expect("some member waits");
-        let seat = self.plan.seats[member];
-        let (needed, in_warp): (Vec<_>, _) = match breadth(&(member, call)) {
+        let waiters = (0..self.plan.cluster_size()).filter_map(|rank| Some((rank, *self.pool.call(rank)?)));
+        let (rank, call) = waiters.min_by_key(breadth).expect("some rank waits");
+        let own = self.plan.places[rank];
+        let (needed, in_warp): (Vec<_>, _) = match breadth(&(rank, call)) {
             0 => (
-                self.lanes_of(member, &call.wait).lanes().map(|lane| member - usize::from(seat.lane) + lane).collect(),
+                self.lanes_of(rank, &call.wait).lanes().map(|lane| rank - usize::from(own.lane) + lane).collect(),
                 true,
             ),
-            3 => ((0..self.plan.team_size()).collect(), false),
-            _ => (self.plan.block_members(seat.block.into()).collect(), false),
+            3 => ((0..self.plan.cluster_size()).collect(), false),
+            _ => (self.plan.block_ranks(own.block.into()).collect(), false),
         };
 
-        let others = || needed.iter().filter_map(|&other| self.crew.call(other).copied());
+        let others = || needed.iter().filter_map(|&other| self.pool.call(other).copied());
         let at_block_barrier = |call: Call| matches!(call.wait, Wait::BlockBarrier { .. });
         let what = name(call.wait);
         let finding =
@@ -45,7 +45,7 @@ impl Schedule<'_> {
             } else if others().any(|other| masks_differ(call, other)) {
                 Finding::new(Fault::MaskMismatch, format!("lanes make one {what} with different masks"))
                     .help("every lane of a subset must ask for the same subset")
-            } else if others().count() < needed.len() && breadth(&(member, call)) != 1 {
+            } else if others().count() < needed.len() && breadth(&(rank, call)) != 1 {
                 Finding::new(
                     Fault::EarlyExit,
                     format!("early exit: threads returned while others wait for them at a {what}"),
@@ -55,49 +55,49 @@ impl Schedule<'_> {
                 Finding::new(Fault::Deadlock, format!("deadlock: threads wait at a {what} for others that cannot come"))
                     .help("make every thread that it needs reach it; for only some lanes, use `warp.subset(mask)`")
             };
-        self.show(finding, member, &needed, in_warp)
+        self.show(finding, rank, &needed, in_warp)
     }
 
-    /// `resident` is how many teams there was room for, if that kept others from starting.
+    /// `resident` is how many clusters there was room for, if that kept others from starting.
     pub fn endless_spin(&self, resident: Option<usize>) -> Finding {
-        let member = self.pollers[0];
+        let rank = self.pollers[0];
         let mut finding =
             Finding::new(Fault::Deadlock, "deadlock: threads spin on memory that nothing will change".into())
                 .help("wait only for what a running thread will do; if the loop does end, raise `spin_limit`");
-        if let Some(teams) = resident {
-            let blocks = teams * self.plan.team_blocks;
+        if let Some(clusters) = resident {
+            let blocks = clusters * self.plan.cluster_blocks;
             finding =
                 finding.note(format!("{blocks} blocks are waiting, and as on a GPU, no more can start until one ends"));
         }
-        let block: Vec<_> = self.plan.block_members(self.plan.seats[member].block.into()).collect();
-        self.show(finding, member, &block, false)
+        let block: Vec<_> = self.plan.block_ranks(self.plan.places[rank].block.into()).collect();
+        self.show(finding, rank, &block, false)
     }
 
-    /// Adds where each of `members` is, starting with those beside `first`.
-    fn show(&self, mut finding: Finding, first: usize, members: &[usize], as_lanes: bool) -> Finding {
+    /// Adds where each of `threads` is, starting with those beside `first`.
+    fn show(&self, mut finding: Finding, first: usize, ranks: &[usize], as_lanes: bool) -> Finding {
         type Place = Option<(Site, &'static str, u64)>;
-        let place = |member: usize| -> Place {
-            let Call { wait, site } = *self.crew.call(member)?;
+        let place = |rank: usize| -> Place {
+            let Call { wait, site } = *self.pool.call(rank)?;
             Some((site, name(wait), if let Wait::Warp { mask, .. } = wait { mask } else { 0 }))
         };
         let mut groups: Vec<(Place, u8, Vec<usize>)> =
-            std::vec![(place(first), self.plan.seats[first].block, Vec::new())];
-        for &member in members {
-            let seat = self.plan.seats[member];
-            let number = if as_lanes { seat.lane.into() } else { member % self.plan.block_size };
-            match groups.iter_mut().find(|(at, block, _)| (*at, *block) == (place(member), seat.block)) {
+            std::vec![(place(first), self.plan.places[first].block, Vec::new())];
+        for &rank in ranks {
+            let own = self.plan.places[rank];
+            let number = if as_lanes { own.lane.into() } else { rank % self.plan.block_size };
+            match groups.iter_mut().find(|(at, block, _)| (*at, *block) == (place(rank), own.block)) {
                 Some((.., numbers)) => numbers.push(number),
-                None => groups.push((place(member), seat.block, std::vec![number])),
+                None => groups.push((place(rank), own.block, std::vec![number])),
             }
         }
         let hidden = groups.len().saturating_sub(MOST_LISTED);
         // Those who returned are the likeliest cause, so they must make the list.
         groups[1..].sort_by_key(|(at, ..)| at.is_some());
         for (at, block, numbers) in groups.into_iter().take(MOST_LISTED) {
-            let warp = usize::from(self.plan.seats[first].warp) % self.plan.block_warps;
+            let warp = usize::from(self.plan.places[first].warp) % self.plan.block_warps;
             let who = list(if as_lanes { "lane" } else { "thread" }, numbers.into_iter());
             let of_warp = if as_lanes { format!(" of warp {warp}") } else { String::new() };
-            let who = format!("{who}{of_warp} of block {}", self.plan.block_idx(self.team, block.into()));
+            let who = format!("{who}{of_warp} of block {}", self.plan.block_idx(self.cluster, block.into()));
             finding = match at {
                 Some((site, what, 0)) => finding.at(site, format!("{who}: waiting at this {what}")),
                 Some((site, what, mask)) => {
@@ -109,7 +109,7 @@ impl Schedule<'_> {
         if hidden > 0 {
             finding = finding.note(format!("{hidden} more groups are not listed"));
         }
-        finding.by(self.plan.coordinates(self.plan.thread_id(self.team, first)))
+        finding.by(self.plan.coordinates(self.plan.thread_id(self.cluster, first)))
     }
 }
 

@@ -1,33 +1,33 @@
-//! A worker's fibers, and which member each one holds.
+//! A worker's fibers, and which thread each one holds.
 
 use std::{format, vec, vec::Vec};
 
-use crate::backend::host::fiber::{Call, Fiber};
-use crate::backend::host::stack::Stack;
+use crate::sim::exec::fiber::{Call, Fiber};
+use crate::sim::exec::stack::Stack;
 use crate::sim::plan::Plan;
 use crate::sim::{Fault, Finding};
 
-pub struct Crew<'a> {
-    /// Each with the member that last waited on it.
+pub struct FiberPool<'a> {
+    /// Each with the thread that last waited on it.
     fibers: Vec<(Fiber<'a>, usize)>,
     idle: Vec<usize>,
-    /// The fiber on which each member last waited.
+    /// The fiber on which each thread last waited.
     fiber_of: Vec<usize>,
     start_threads: &'a dyn Fn(),
     stack_size: usize,
 }
 
-impl<'a> Crew<'a> {
+impl<'a> FiberPool<'a> {
     pub fn new(plan: &Plan, start_threads: &'a dyn Fn()) -> Self {
-        let (fiber_of, stack_size) = (vec![0; plan.team_size()], plan.options.stack_size);
+        let (fiber_of, stack_size) = (vec![0; plan.cluster_size()], plan.options.stack_size);
         Self { fibers: vec![], idle: vec![], fiber_of, start_threads, stack_size }
     }
 
-    /// What `member` waits for, unless it has returned or not started.
+    /// What `rank` waits for, unless it has returned or not started.
     #[inline(always)]
-    pub fn call(&self, member: usize) -> Option<&Call> {
-        let (fiber, holds) = self.fibers.get(self.fiber_of[member])?;
-        fiber.call().filter(|_| *holds == member)
+    pub fn call(&self, rank: usize) -> Option<&Call> {
+        let (fiber, holds) = self.fibers.get(self.fiber_of[rank])?;
+        fiber.call().filter(|_| *holds == rank)
     }
 
     pub fn all_idle(&self) -> bool {
@@ -35,8 +35,8 @@ impl<'a> Crew<'a> {
     }
 
     #[inline(always)]
-    pub fn fiber_of(&self, member: usize) -> usize {
-        self.fiber_of[member]
+    pub fn fiber_of(&self, rank: usize) -> usize {
+        self.fiber_of[rank]
     }
 
     #[inline(always)]
@@ -54,13 +54,13 @@ impl<'a> Crew<'a> {
         Ok(self.fibers.len() - 1)
     }
 
-    /// Runs a fiber until a member waits, or it falls idle. `member` then tells which one it was running.
+    /// Runs a fiber until a thread waits, or it falls idle. `rank` then tells which one it was running.
     #[inline(always)]
-    pub fn resume(&mut self, nth: usize, answer: u64, member: impl FnOnce() -> usize) -> Option<&Call> {
+    pub fn resume(&mut self, nth: usize, answer: u64, rank: impl FnOnce() -> usize) -> Option<&Call> {
         let (fiber, holds) = &mut self.fibers[nth];
         fiber.resume(answer);
         if fiber.call().is_some() {
-            *holds = member();
+            *holds = rank();
             self.fiber_of[*holds] = nth;
         } else {
             self.idle.push(nth);

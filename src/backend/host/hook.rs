@@ -8,7 +8,7 @@ use core::sync::atomic::Ordering;
 
 use super::global::GlobalElement;
 use super::shared::{SharedArray, SharedPointer};
-use crate::backend::{AtomicAccess, Reach, Shuffle};
+use crate::backend::{AtomicAccess, Scope, Shuffle};
 
 /// A place in the kernel's source.
 pub type Site = &'static Location<'static>;
@@ -37,7 +37,7 @@ pub enum Effect {
 }
 
 /// Calls that return without waiting for other threads, except to let them run.
-pub trait Runtime {
+pub trait Hook {
     /// The calling block's copy of `array`, or of the launch-sized memory.
     #[track_caller]
     fn shared_array(&self, array: Option<&SharedArray>) -> SharedPointer;
@@ -50,7 +50,7 @@ pub trait Runtime {
     fn shared_write(&self, element: &SharedElement, site: Site);
     fn before_global_atomic(&self, element: GlobalElement<'_>, site: Site);
     fn after_atomic(&self, place: Place<'_>, access: AtomicAccess, effect: Effect, site: Site);
-    fn fence(&self, ordering: Ordering, reach: Reach);
+    fn fence(&self, ordering: Ordering, scope: Scope);
     fn print(&self, text: fmt::Arguments<'_>, site: Site);
 }
 
@@ -96,48 +96,48 @@ pub enum WarpOp {
 }
 
 std::thread_local! {
-    static RUNTIME: Cell<Option<NonNull<dyn Runtime>>> = const { Cell::new(None) };
+    static HOOK: Cell<Option<NonNull<dyn Hook>>> = const { Cell::new(None) };
     static OBSERVING: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Runs `body` with `runtime` serving this OS thread, which has none yet.
-pub fn install<R>(runtime: &dyn Runtime, observe: bool, body: impl FnOnce() -> R) -> R {
+/// Runs `body` with `hook` serving this OS thread, which has none yet.
+pub fn install<R>(hook: &dyn Hook, observe: bool, body: impl FnOnce() -> R) -> R {
     struct Uninstall;
 
     impl Drop for Uninstall {
         fn drop(&mut self) {
-            RUNTIME.set(None);
+            HOOK.set(None);
             OBSERVING.set(false);
         }
     }
 
     // SAFETY: only the lifetime changes, and `Uninstall` clears the pointer before that ends.
-    let runtime = unsafe { core::mem::transmute::<&dyn Runtime, NonNull<dyn Runtime + 'static>>(runtime) };
+    let hook = unsafe { core::mem::transmute::<&dyn Hook, NonNull<dyn Hook + 'static>>(hook) };
     let _uninstall = Uninstall;
-    RUNTIME.set(Some(runtime));
+    HOOK.set(Some(hook));
     OBSERVING.set(observe);
     body()
 }
 
 #[inline(always)]
-pub fn try_with<R>(call: impl FnOnce(&dyn Runtime) -> R) -> Option<R> {
-    // SAFETY: the pointer is set only within `install`, which borrows the runtime.
-    RUNTIME.get().map(|runtime| call(unsafe { runtime.as_ref() }))
+pub fn try_with<R>(call: impl FnOnce(&dyn Hook) -> R) -> Option<R> {
+    // SAFETY: the pointer is set only within `install`, which borrows the hook.
+    HOOK.get().map(|hook| call(unsafe { hook.as_ref() }))
 }
 
-/// Calls a method of the runtime, which must exist. Not a closure, which would hide the caller's location.
+/// Calls a method of the hook, which must exist. Not a closure, which would hide the caller's location.
 macro_rules! call {
     ($($method:tt)*) => {{
-        let Some(runtime) = $crate::backend::host::runtime::current() else { $crate::backend::host::runtime::needs_sim() };
-        // SAFETY: the pointer is set only within `install`, which borrows the runtime.
-        unsafe { runtime.as_ref() }.$($method)*
+        let Some(hook) = $crate::backend::host::hook::current() else { $crate::backend::host::hook::needs_sim() };
+        // SAFETY: the pointer is set only within `install`, which borrows the hook.
+        unsafe { hook.as_ref() }.$($method)*
     }};
 }
 pub(super) use call;
 
 #[inline(always)]
-pub(super) fn current() -> Option<NonNull<dyn Runtime>> {
-    RUNTIME.get()
+pub(super) fn current() -> Option<NonNull<dyn Hook>> {
+    HOOK.get()
 }
 
 #[cold]
@@ -149,20 +149,20 @@ pub fn needs_sim() -> ! {
     )
 }
 
-/// Whether the runtime wants to hear of every plain access.
+/// Whether the hook wants to hear of every plain access.
 #[inline(always)]
 pub fn observing() -> bool {
     OBSERVING.get()
 }
 
 #[inline]
-pub fn fence(ordering: Ordering, reach: Reach) {
+pub fn fence(ordering: Ordering, scope: Scope) {
     core::sync::atomic::fence(ordering);
-    try_with(|runtime| runtime.fence(ordering, reach));
+    try_with(|hook| hook.fence(ordering, scope));
 }
 
 #[track_caller]
 pub fn print(text: fmt::Arguments<'_>) {
     let site = Location::caller();
-    try_with(|runtime| runtime.print(text, site)).unwrap_or_else(|| std::print!("{text}"));
+    try_with(|hook| hook.print(text, site)).unwrap_or_else(|| std::print!("{text}"));
 }

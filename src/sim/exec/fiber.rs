@@ -8,8 +8,8 @@ use std::boxed::Box;
 
 use corosensei::{Coroutine, Yielder};
 
-use super::runtime::{self, Site, Wait};
 use super::stack::Stack;
+use crate::backend::host::hook::{self, Site, Wait};
 
 /// What a suspended thread waits for, and where.
 #[derive(Clone, Copy)]
@@ -103,7 +103,7 @@ pub fn rest() -> bool {
 fn suspend(call: Option<&Call>) -> u64 {
     let switch = SWITCH.get();
     if switch.is_null() {
-        runtime::needs_sim();
+        hook::needs_sim();
     }
     // SAFETY: kernel code runs only on a fiber, whose own live switch this is.
     let answer = unsafe { &*switch }.suspend(call.map(NonNull::from));

@@ -20,6 +20,7 @@ pub enum Target {
     Amd32,
 }
 
+#[allow(dead_code, reason = "only the host launches")]
 pub struct Limits {
     pub block: Dim3,
     pub block_threads: usize,

@@ -1,44 +1,44 @@
-//! Answers the backend's calls on behalf of the member that a worker is running.
+//! Answers the backend's calls on behalf of the thread that a worker is running.
 
 use core::cell::{Cell, RefCell, RefMut};
 use core::fmt;
 use core::sync::atomic::Ordering;
 use std::{boxed::Box, string::ToString, vec, vec::Vec};
 
-use super::check::Checker;
-use super::panic::Panic;
-use super::pass::Pass;
-use super::regions::Regions;
-use super::seating::Seating;
-use super::spin::{POLL, Spin};
-use crate::backend::host::fiber::wait_at;
 use crate::backend::host::global::GlobalElement;
-use crate::backend::host::runtime::{Effect, Place, Runtime, SharedElement, Site, Wait};
+use crate::backend::host::hook::{Effect, Hook, Place, SharedElement, Site, Wait};
 use crate::backend::host::shared::{SharedArray, SharedPointer};
-use crate::backend::{AtomicAccess, AtomicOp, Reach, Reduction};
+use crate::backend::{AtomicAccess, AtomicOp, Reduction, Scope};
+use crate::sim::check::Checker;
+use crate::sim::exec::fiber::wait_at;
+use crate::sim::exec::panic::Panic;
+use crate::sim::exec::pass::Pass;
+use crate::sim::exec::position::Position;
+use crate::sim::memory::shared::Regions;
+use crate::sim::schedule::spin::{POLL, Spin};
 
-pub struct Services<'a> {
+pub struct Hooks<'a> {
     pass: &'a Pass<'a>,
-    pub seating: Seating<'a>,
+    pub position: Position<'a>,
     pub checker: Option<RefCell<Checker<'a>>>,
     regions: RefCell<Regions>,
-    /// Empty until the team's first atomic.
+    /// Empty until the cluster's first atomic.
     spins: RefCell<Vec<Spin>>,
-    /// Since the team began, or last stalled.
+    /// Since the cluster began, or last stalled.
     pub plain_reads: Cell<u64>,
-    /// Whether this team has done anything that needs the turn.
+    /// Whether this cluster has done anything that needs the turn.
     pub used_turn: Cell<bool>,
     pub panicked: Cell<Option<Box<Panic>>>,
     pub has_turn: Cell<bool>,
     pub changed_memory: Cell<bool>,
 }
 
-impl<'a> Services<'a> {
+impl<'a> Hooks<'a> {
     pub fn new(pass: &'a Pass<'a>) -> Self {
         Self {
             pass,
-            seating: Seating::new(pass.plan),
-            checker: pass.ledger.as_ref().map(|ledger| RefCell::new(Checker::new(pass.plan, ledger, &pass.dispatch))),
+            position: Position::new(pass.plan),
+            checker: pass.shadow.as_ref().map(|shadow| RefCell::new(Checker::new(pass.plan, shadow, &pass.dispatch))),
             regions: RefCell::default(),
             spins: RefCell::new(vec![]),
             plain_reads: Cell::new(0),
@@ -49,13 +49,13 @@ impl<'a> Services<'a> {
         }
     }
 
-    pub fn begin(&self, team: u64) {
-        self.seating.begin(team);
-        self.regions.borrow_mut().begin_team();
+    pub fn begin(&self, cluster: u64) {
+        self.position.begin(cluster);
+        self.regions.borrow_mut().begin_cluster();
         self.spins.borrow_mut().clear();
         self.plain_reads.set(0);
         self.used_turn.set(false);
-        self.check(|checker| checker.begin(team));
+        self.check(|checker| checker.begin(cluster));
     }
 
     #[inline(always)]
@@ -92,7 +92,7 @@ fn let_others_run(site: Site) {
     wait_at(Wait::Others { impatience: 0 }, site);
 }
 
-impl Runtime for Services<'_> {
+impl Hook for Hooks<'_> {
     fn shared_array(&self, array: Option<&SharedArray>) -> SharedPointer {
         let (mut regions, plan) = (self.regions.borrow_mut(), self.pass.plan);
         let nth = if let Some(nth) = regions.position(array) {
@@ -102,7 +102,7 @@ impl Runtime for Services<'_> {
             self.check(|checker| checker.shared.add_regions(&regions.all));
             nth
         };
-        regions.pointer(nth * plan.team_blocks + self.seating.block())
+        regions.pointer(nth * plan.cluster_blocks + self.position.block())
     }
 
     fn launch_shared_bytes(&self) -> usize {
@@ -115,20 +115,20 @@ impl Runtime for Services<'_> {
 
     fn global_read(&self, element: &GlobalElement<'_>, site: Site) {
         self.note_plain_read(site);
-        self.checker().global_access(self.seating.member(), element, false, site);
+        self.checker().global_access(self.position.rank(), element, false, site);
     }
 
     fn global_write(&self, element: &GlobalElement<'_>, site: Site) {
-        self.checker().global_access(self.seating.member(), element, true, site);
+        self.checker().global_access(self.position.rank(), element, true, site);
     }
 
     fn shared_read(&self, element: &SharedElement, site: Site) {
         self.note_plain_read(site);
-        self.checker().shared_access(self.seating.member(), element, false, site);
+        self.checker().shared_access(self.position.rank(), element, false, site);
     }
 
     fn shared_write(&self, element: &SharedElement, site: Site) {
-        self.checker().shared_access(self.seating.member(), element, true, site);
+        self.checker().shared_access(self.position.rank(), element, true, site);
     }
 
     fn before_global_atomic(&self, element: GlobalElement<'_>, site: Site) {
@@ -137,8 +137,8 @@ impl Runtime for Services<'_> {
     }
 
     fn after_atomic(&self, place: Place<'_>, access: AtomicAccess, effect: Effect, site: Site) {
-        let member = self.seating.member();
-        self.check(|checker| checker.atomic(member, place, access, effect, site));
+        let rank = self.position.rank();
+        self.check(|checker| checker.atomic(rank, place, access, effect, site));
         let changed = effect == Effect::Changed;
         self.changed_memory.set(self.changed_memory.get() || changed);
 
@@ -152,16 +152,16 @@ impl Runtime for Services<'_> {
             _ => POLL,
         };
         let mut spins = self.spins.borrow_mut();
-        spins.resize(self.pass.plan.team_size(), Spin::default());
-        let verdict = spins[member].note((address, access.operand), changed, cost);
+        spins.resize(self.pass.plan.cluster_size(), Spin::default());
+        let verdict = spins[rank].note((address, access.operand), changed, cost);
         drop(spins);
         if let Some(impatience) = verdict {
             wait_at(Wait::Others { impatience }, site);
         }
     }
 
-    fn fence(&self, ordering: Ordering, reach: Reach) {
-        self.check(|checker| checker.order.fence(self.seating.member(), ordering, reach));
+    fn fence(&self, ordering: Ordering, scope: Scope) {
+        self.check(|checker| checker.order.fence(self.position.rank(), ordering, scope));
     }
 
     fn print(&self, text: fmt::Arguments<'_>, site: Site) {

@@ -3,16 +3,16 @@
 use std::vec::Vec;
 
 use super::clock::Clock;
-use crate::backend::Reach;
+use crate::backend::Scope;
 
 const DEVICE: usize = 2;
 
 /// Block, cluster, or wider. A launch has one device, so the system is no wider than that.
-fn level(reach: Reach) -> usize {
-    (reach as usize).min(DEVICE)
+fn level(scope: Scope) -> usize {
+    (scope as usize).min(DEVICE)
 }
 
-/// A clock for each level of reach.
+/// A clock for each level of scope.
 #[derive(Clone, Default)]
 pub struct Levels([Clock; 3]);
 
@@ -25,13 +25,13 @@ impl Levels {
         self.0.iter_mut().filter(|clock| !clock.is_zero()).for_each(update);
     }
 
-    pub fn set_up_to(&mut self, reach: Reach, known: &Clock) {
-        self.0[..=level(reach)].fill(known.clone());
+    pub fn set_up_to(&mut self, scope: Scope, known: &Clock) {
+        self.0[..=level(scope)].fill(known.clone());
     }
 
-    pub fn take_up_to(&mut self, reach: Reach) -> Clock {
+    pub fn take_up_to(&mut self, scope: Scope) -> Clock {
         let mut known = Clock::default();
-        self.0[..=level(reach)].iter_mut().rev().for_each(|clock| known.join(&core::mem::take(clock)));
+        self.0[..=level(scope)].iter_mut().rev().for_each(|clock| known.join(&core::mem::take(clock)));
         known
     }
 
@@ -42,14 +42,14 @@ impl Levels {
 
 /// The releases since an element's last store. Read-modify-writes carry them on.
 ///
-/// A release and an acquire synchronise if some level is within the reach of both, and they are in
+/// A release and an acquire synchronise if some level is within the scope of both, and they are in
 /// the same group at that level. `groups` gives a thread's group at each level, by its first thread.
 #[derive(Default)]
-pub struct Signal(Vec<(usize, u64, Clock)>);
+pub struct ReleaseSequence(Vec<(usize, u64, Clock)>);
 
-impl Signal {
-    pub fn publish(&mut self, groups: [u64; 3], reach: Reach, known: &Levels) {
-        for (level, clock) in known.0[..=level(reach)].iter().enumerate().filter(|(_, clock)| !clock.is_zero()) {
+impl ReleaseSequence {
+    pub fn publish(&mut self, groups: [u64; 3], scope: Scope, known: &Levels) {
+        for (level, clock) in known.0[..=level(scope)].iter().enumerate().filter(|(_, clock)| !clock.is_zero()) {
             match self.0.iter_mut().find(|entry| (entry.0, entry.1) == (level, groups[level])) {
                 Some((.., earlier)) => earlier.join(clock),
                 None => self.0.push((level, groups[level], clock.clone())),
@@ -57,15 +57,15 @@ impl Signal {
         }
     }
 
-    pub fn visible(&self, groups: [u64; 3], reach: Reach) -> Levels {
+    pub fn visible(&self, groups: [u64; 3], scope: Scope) -> Levels {
         let mut seen = Levels::default();
-        for (at, _, clock) in self.0.iter().filter(|&&(at, group, _)| at <= level(reach) && group == groups[at]) {
+        for (at, _, clock) in self.0.iter().filter(|&&(at, group, _)| at <= level(scope) && group == groups[at]) {
             seen.0[*at] = clock.clone();
         }
         seen
     }
 
-    /// Drops what only the threads of finished teams could have picked up.
+    /// Drops what only the threads of finished clusters could have picked up.
     pub fn forget(&mut self, finished: impl Fn(u64) -> bool) {
         self.0.retain(|&(level, group, _)| level == DEVICE || !finished(group));
     }

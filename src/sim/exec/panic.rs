@@ -6,11 +6,11 @@ use std::string::{String, ToString};
 use std::sync::Once;
 use std::{boxed::Box, format, panic};
 
-use super::check::TOO_MUCH_HISTORY;
-use super::plan::Plan;
-use super::regions::TOO_MUCH_SHARED;
-use super::{Fault, Finding};
 use crate::backend::{OUT_OF_RANGE, WRONG_SHAPE};
+use crate::sim::check::TOO_MUCH_HISTORY;
+use crate::sim::memory::shared::TOO_MUCH_SHARED;
+use crate::sim::plan::Plan;
+use crate::sim::{Fault, Finding};
 
 std::thread_local! {
     static LOCATION: RefCell<Option<String>> = const { RefCell::new(None) };
@@ -26,7 +26,7 @@ pub fn install_hook() {
         let earlier = panic::take_hook();
         panic::set_hook(Box::new(move |info| {
             // Where panics abort, no report will follow.
-            if cfg!(panic = "unwind") && crate::backend::host::fiber::in_use() {
+            if cfg!(panic = "unwind") && crate::sim::exec::fiber::in_use() {
                 LOCATION.set(info.location().map(ToString::to_string));
             } else {
                 earlier(info);

@@ -2,7 +2,7 @@ use core::{error::Error, fmt};
 use std::{boxed::Box, string::String, string::ToString, vec, vec::Vec};
 
 use crate::Idx3;
-use crate::backend::host::runtime::Site;
+use crate::backend::host::hook::Site;
 
 /// A kind of fault.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -1,0 +1,3 @@
+//! The memory that the simulator itself provides.
+
+pub mod shared;
