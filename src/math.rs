@@ -1,6 +1,7 @@
 //! Float functions that `core` lacks on stable Rust.
 
-use crate::{backend, sealed::Sealed};
+use crate::backend::{Backend, Hardware};
+use crate::sealed::Sealed;
 
 /// `f32` or `f64`.
 pub trait Float: Copy + Sealed {
@@ -11,13 +12,13 @@ pub trait Float: Copy + Sealed {
 }
 
 impl Float for f32 {
-    const FMA: fn(Self, Self, Self) -> Self = backend::fma_f32;
-    const SQRT: fn(Self) -> Self = backend::sqrt_f32;
+    const FMA: fn(Self, Self, Self) -> Self = Hardware::fma_f32;
+    const SQRT: fn(Self) -> Self = Hardware::sqrt_f32;
 }
 
 impl Float for f64 {
-    const FMA: fn(Self, Self, Self) -> Self = backend::fma_f64;
-    const SQRT: fn(Self) -> Self = backend::sqrt_f64;
+    const FMA: fn(Self, Self, Self) -> Self = Hardware::fma_f64;
+    const SQRT: fn(Self) -> Self = Hardware::sqrt_f64;
 }
 
 /// `a * b + c` with one rounding, in one GPU instruction. Rust never fuses these by itself.
@@ -41,7 +42,7 @@ pub fn sqrt<F: Float>(x: F) -> F {
 #[inline(always)]
 #[must_use]
 pub fn rsqrt(x: f32) -> f32 {
-    backend::rsqrt_f32(x)
+    Hardware::rsqrt_f32(x)
 }
 
 /// `2^x` from the GPU's special function unit. Its last two bits may differ between targets.
@@ -49,7 +50,7 @@ pub fn rsqrt(x: f32) -> f32 {
 #[inline(always)]
 #[must_use]
 pub fn exp2(x: f32) -> f32 {
-    backend::exp2_f32(x)
+    Hardware::exp2_f32(x)
 }
 
 /// `e^x`, as [`exp2`] of a product: its error grows by about one ulp for each unit of `|x|`.

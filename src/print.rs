@@ -1,6 +1,6 @@
 use core::fmt;
 
-use crate::backend::{self, Hardware, HasPrinting};
+use crate::backend::{Backend, Hardware, HasPrinting};
 
 #[doc(hidden)]
 #[inline]
@@ -9,7 +9,7 @@ pub fn print(text: fmt::Arguments<'_>)
 where
     for<'a> Hardware: HasPrinting,
 {
-    backend::print(text);
+    Hardware::print(text);
 }
 
 /// Prints from a kernel, with the syntax of [`std::print!`](https://doc.rust-lang.org/std/macro.print.html).

@@ -1,6 +1,6 @@
 //! The raw index registers, one `mov` each. Prefer the handles: [`Thread`](crate::Thread) and its relatives.
 
-use crate::backend::{self, Register};
+use crate::backend::{Backend, Hardware, Register};
 use crate::index::{X, Y, Z};
 
 macro_rules! registers {
@@ -15,7 +15,7 @@ macro_rules! registers {
         #[must_use]
         #[track_caller]
         pub fn $name() -> u32 {
-            backend::read::<$axis>(Register::$register)
+            Hardware::read::<$axis>(Register::$register)
         }
     };
 }

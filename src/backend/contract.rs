@@ -2,9 +2,6 @@
 
 use core::sync::atomic::Ordering;
 
-/// The most lanes that a warp has on any target.
-pub const MAX_WARP_SIZE: usize = 64;
-
 /// A three-axis index register.
 #[derive(Clone, Copy, Debug)]
 pub enum Register {
@@ -143,8 +140,18 @@ impl<T> ByValue<T> {
     }
 }
 
-/// The statically sized shared memory that a kernel may use on every target.
-pub const MAX_STATIC_SHARED_BYTES: usize = 48 << 10;
+/// Why a launch fails.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(dead_code, reason = "some are found only on the host")]
+pub enum Failure {
+    /// An argument that the operation's docs rule out.
+    Misuse,
+    OutOfRange,
+    WrongShape,
+    TooMuchShared,
+    /// The checker's memory.
+    MemoryLimit,
+}
 
 /// How every failed bounds check begins, Rust's own included.
 pub const OUT_OF_RANGE: &str = "index out of bounds";

@@ -2,14 +2,15 @@
 
 use core::{fmt, mem::MaybeUninit};
 
-use super::{GlobalPointer, SharedAddress, SharedPointer, access_width};
+use super::current::{GlobalPointer, SharedAddress, SharedPointer};
+use super::{Failure, access_width};
 
 pub const IS_GPU: bool = true;
 
 /// Panics in a debug build. In a release build it traps in place, so the kernel keeps no call.
 #[inline(always)]
 #[track_caller]
-pub fn fail(message: fmt::Arguments<'_>) -> ! {
+pub fn fail(_: Failure, message: fmt::Arguments<'_>) -> ! {
     if cfg!(debug_assertions) { panic!("{message}") } else { trap() }
 }
 

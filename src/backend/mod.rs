@@ -1,30 +1,35 @@
-//! The only layer that knows the target. Each backend offers the same functions, in the
-//! vocabulary of `contract`; `docs/soundness.md` gives the safety argument for each.
+//! The only layer that knows the target. Each backend gives what [`Backend`] declares, in the vocabulary of
+//! `contract`; `docs/soundness.md` has the safety argument for each.
 #![allow(missing_docs, clippy::must_use_candidate, clippy::return_self_not_must_use, reason = "not part of the API")]
 
 mod contract;
+mod interface;
 pub use contract::*;
+#[cfg(target_arch = "amdgpu")]
+pub use current::ByValue;
+pub use current::exported;
+pub use interface::{Backend, GlobalPointer, PeerPointer, SharedPointer};
 
 #[cfg(target_arch = "amdgpu")]
 mod amdgpu;
 #[cfg(target_arch = "amdgpu")]
-pub use amdgpu::*;
+use amdgpu as current;
 
 #[cfg(target_arch = "nvptx64")]
 mod nvptx;
 #[cfg(target_arch = "nvptx64")]
-pub use nvptx::*;
+use nvptx as current;
 
 #[cfg(not(any(target_arch = "nvptx64", target_arch = "amdgpu")))]
 pub mod host;
 #[cfg(not(any(target_arch = "nvptx64", target_arch = "amdgpu")))]
-pub use host::portable::*;
+use host::portable as current;
 
 #[cfg(any(target_arch = "nvptx64", target_arch = "amdgpu"))]
 mod device;
-#[cfg(any(target_arch = "nvptx64", target_arch = "amdgpu"))]
-pub use device::*;
 
+#[cfg(target_arch = "nvptx64")]
+pub use nvptx::hints;
 #[cfg(not(target_arch = "nvptx64"))]
 #[path = "no_hints.rs"]
 pub mod hints;

@@ -21,7 +21,7 @@ unsafe extern "C" {
 
     /// Gives the function that calls it an array of this many bytes. The argument is a constant.
     #[link_name = "threadgrid.declare.shared"]
-    pub safe fn declare_shared(bytes: usize) -> super::SharedAddress;
+    pub safe fn declare_shared(bytes: usize) -> super::current::SharedAddress;
 
     /// Gives the entry point that calls it these launch bounds, each a constant and zero if it is not declared.
     ///

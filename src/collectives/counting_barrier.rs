@@ -1,4 +1,5 @@
-use crate::{ThreadBlock, backend};
+use crate::ThreadBlock;
+use crate::backend::{Backend, Hardware};
 
 /// Barriers that also combine a predicate.
 impl ThreadBlock {
@@ -8,7 +9,7 @@ impl ThreadBlock {
     #[must_use]
     #[track_caller]
     pub fn synchronize_count(self, predicate: bool) -> usize {
-        let Some(count) = backend::block_barrier_count(predicate) else {
+        let Some(count) = Hardware::block_barrier_count(predicate) else {
             // The barrier comes first, so that a thread that misses it is reported as on any other target.
             self.synchronize();
             return self.sum(u32::from(predicate)) as usize;
@@ -22,7 +23,7 @@ impl ThreadBlock {
     #[must_use]
     #[track_caller]
     pub fn synchronize_any(self, predicate: bool) -> bool {
-        let Some(any) = backend::block_barrier_any(predicate) else { return self.synchronize_count(predicate) != 0 };
+        let Some(any) = Hardware::block_barrier_any(predicate) else { return self.synchronize_count(predicate) != 0 };
         any
     }
 

@@ -8,6 +8,8 @@ mod block;
 mod counting_barrier;
 mod warp;
 
+use crate::backend::{Backend, Failure, Hardware};
+
 /// `sum` and its relatives, on top of a handle's `reduce_by`.
 macro_rules! named_reductions {
     () => {
@@ -43,6 +45,9 @@ type Known = Option<(crate::backend::Reduction, crate::backend::Numeric)>;
 fn check_source(source: usize, size: usize) {
     if source >= size {
         let kind = crate::backend::OUT_OF_RANGE;
-        crate::backend::fail(format_args!("{kind}: there are {size} threads but the broadcast's source is {source}"));
+        Hardware::fail(
+            Failure::OutOfRange,
+            format_args!("{kind}: there are {size} threads but the broadcast's source is {source}"),
+        );
     }
 }

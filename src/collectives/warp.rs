@@ -1,5 +1,6 @@
 use super::{Known, named_reductions};
-use crate::backend::{MAX_WARP_SIZE, Shuffle, hints};
+use crate::backend::{Shuffle, hints};
+use crate::target::MAX_WARP_SIZE;
 use crate::{Element, Warp};
 
 const MOST_STEPS: u32 = MAX_WARP_SIZE.ilog2();

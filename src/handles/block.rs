@@ -1,5 +1,5 @@
 use super::{Cluster, ThreadBlockGrid, read, warp_size};
-use crate::backend::{self, Register, hints};
+use crate::backend::{Backend, Hardware, Register, hints};
 use crate::index::Axis;
 use crate::{Dim3, Idx3};
 
@@ -39,7 +39,7 @@ impl ThreadBlock {
     #[must_use]
     #[track_caller]
     pub fn dim_along<A: Axis>(self, _axis: A) -> usize {
-        backend::read::<A>(Register::BlockDim) as usize
+        Hardware::read::<A>(Register::BlockDim) as usize
     }
 
     /// The number of threads.
@@ -72,7 +72,7 @@ impl ThreadBlock {
     #[must_use]
     #[track_caller]
     pub fn idx_along<A: Axis>(self, _axis: A) -> usize {
-        backend::read::<A>(Register::BlockIdx) as usize
+        Hardware::read::<A>(Register::BlockIdx) as usize
     }
 
     /// The block's number in the launch, x fastest.
@@ -112,6 +112,6 @@ impl ThreadBlock {
     #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
     pub fn synchronize(self) {
-        backend::block_barrier();
+        Hardware::block_barrier();
     }
 }

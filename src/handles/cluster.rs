@@ -1,5 +1,5 @@
 use super::{Thread, read};
-use crate::backend::{self, Hardware, HasClusters, Register};
+use crate::backend::{self, Backend, Failure, Hardware, HasClusters, Register};
 use crate::memory::{Mapping, PeerMemory, SharedMemory, View};
 use crate::{Dim3, Element, Idx3};
 
@@ -67,7 +67,7 @@ impl Cluster {
     where
         for<'a> Hardware: HasClusters,
     {
-        backend::cluster_barrier();
+        Hardware::cluster_barrier();
     }
 
     /// The copy of `view` that belongs to the block of this [`rank`](crate::ThreadBlock::rank).
@@ -86,10 +86,10 @@ impl Cluster {
     {
         let size = self.size();
         if rank >= size {
-            backend::fail(format_args!(
-                "{}: the cluster has {size} blocks but the rank is {rank}",
-                backend::OUT_OF_RANGE
-            ));
+            Hardware::fail(
+                Failure::OutOfRange,
+                format_args!("{}: the cluster has {size} blocks but the rank is {rank}", backend::OUT_OF_RANGE),
+            );
         }
         // SAFETY: the cluster has a block of this rank.
         unsafe { view.in_block(rank as u32) }

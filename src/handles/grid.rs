@@ -1,6 +1,6 @@
 use super::{TOO_MANY_THREADS, Thread, count, read};
 use crate::Dim3;
-use crate::backend::{self, Register};
+use crate::backend::{Backend, Hardware, Register};
 use crate::index::Axis;
 
 /// All the blocks of the launch.
@@ -25,7 +25,7 @@ impl ThreadBlockGrid {
     #[must_use]
     #[track_caller]
     pub fn dim_along<A: Axis>(self, _axis: A) -> usize {
-        backend::read::<A>(Register::GridDim) as usize
+        Hardware::read::<A>(Register::GridDim) as usize
     }
 
     /// The number of blocks.
@@ -60,6 +60,6 @@ impl ThreadBlockGrid {
     pub(super) fn checked_thread_count(self) -> Option<usize> {
         let threads = count(self.dim().checked_size()?, Thread::this().block().size(), 0)?;
         // With the top bit clear, a `Stride` knows that adding this to an index cannot wrap.
-        Some(if backend::IS_GPU { threads & isize::MAX as usize } else { threads })
+        Some(if Hardware::IS_GPU { threads & isize::MAX as usize } else { threads })
     }
 }

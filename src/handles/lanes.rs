@@ -1,6 +1,6 @@
 use super::LaneMask;
 use crate::Element;
-use crate::backend::{self, Numeric, Reduction, Shuffle};
+use crate::backend::{Backend, Hardware, Numeric, Reduction, Shuffle};
 use crate::memory::Words;
 
 /// Some lanes of a warp, the caller among them, that do an operation together.
@@ -28,14 +28,14 @@ impl Lanes {
     #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
     pub fn synchronize(self) {
-        backend::warp_barrier(self.mask);
+        Hardware::warp_barrier(self.mask);
     }
 
     /// The lanes that passed `true`.
     #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
     pub fn ballot(self, predicate: bool) -> LaneMask {
-        self.renumber(backend::ballot(self.mask, predicate))
+        self.renumber(Hardware::ballot(self.mask, predicate))
     }
 
     /// Whether any lane passed `true`.
@@ -43,7 +43,7 @@ impl Lanes {
     #[must_use]
     #[track_caller]
     pub fn any(self, predicate: bool) -> bool {
-        backend::any(self.mask, predicate)
+        Hardware::any(self.mask, predicate)
     }
 
     /// Whether every lane passed `true`.
@@ -60,7 +60,7 @@ impl Lanes {
     pub fn match_any<T: Element>(self, value: T) -> LaneMask {
         let (words, mut same) = (Words::new(value), u64::MAX);
         for word in 0..Words::<T>::COUNT {
-            same &= backend::match_any(self.mask, words.get(word));
+            same &= Hardware::match_any(self.mask, words.get(word));
         }
         self.renumber(same)
     }
@@ -78,7 +78,7 @@ impl Lanes {
     #[must_use]
     #[track_caller]
     pub fn shuffle<T: Element>(self, value: T, source: usize) -> T {
-        let last = backend::warp_size() - 1;
+        let last = Hardware::warp_size() - 1;
         self.exchange(value, Shuffle::Index, self.first.wrapping_add(source as u32) & last, last).0
     }
 
@@ -89,7 +89,7 @@ impl Lanes {
         let (mut words, mut inside) = (Words::new(value), false);
         for word in 0..Words::<T>::COUNT {
             let received;
-            (received, inside) = backend::shuffle(kind, self.mask, words.get(word), operand, bound);
+            (received, inside) = Hardware::shuffle(kind, self.mask, words.get(word), operand, bound);
             words.set(word, received);
         }
         (words.value(), inside)
@@ -102,7 +102,7 @@ impl Lanes {
             return None;
         }
         let mut words = Words::new(value);
-        words.set(0, backend::reduce(op, numeric, self.mask, words.get(0))?);
+        words.set(0, Hardware::reduce(op, numeric, self.mask, words.get(0))?);
         Some(words.value())
     }
 

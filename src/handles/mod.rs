@@ -22,20 +22,20 @@ pub use named_barrier::NamedBarrier;
 pub use thread::Thread;
 pub use warp::{Warp, warp_size};
 
-use crate::backend::{self, Register};
+use crate::backend::{Backend, Hardware, Register};
 use crate::index::{X, Y, Z};
 
 #[cfg_attr(not(debug_assertions), inline(always))]
 #[track_caller]
 fn read<T: From<[u32; 3]>>(register: Register) -> T {
-    [backend::read::<X>(register), backend::read::<Y>(register), backend::read::<Z>(register)].into()
+    [Hardware::read::<X>(register), Hardware::read::<Y>(register), Hardware::read::<Z>(register)].into()
 }
 
 /// `groups * group_size + rest`, or `None` in a launch too large to number.
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn count(groups: usize, group_size: usize, rest: usize) -> Option<usize> {
     // `mock` can stand at the far end of such a launch. A GPU would take centuries to get there.
-    if backend::IS_GPU {
+    if Hardware::IS_GPU {
         Some(groups.wrapping_mul(group_size).wrapping_add(rest))
     } else {
         groups.checked_mul(group_size)?.checked_add(rest)

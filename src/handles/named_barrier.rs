@@ -1,5 +1,5 @@
 use super::ThreadBlock;
-use crate::backend::{self, Hardware, HasNamedBarriers};
+use crate::backend::{Backend, Failure, Hardware, HasNamedBarriers};
 
 /// A barrier for some of a block's warps. Not available on AMD.
 ///
@@ -45,7 +45,10 @@ impl ThreadBlock {
         const { assert!(1 <= ID && ID <= 15, "a named barrier's ID is from 1 to 15; 0 is the block's own") };
         let most = self.warp_count();
         if warps == 0 || warps > most {
-            backend::fail(format_args!("a named barrier is for 1 to {most} warps in this block, not {warps}"));
+            Hardware::fail(
+                Failure::Misuse,
+                format_args!("a named barrier is for 1 to {most} warps in this block, not {warps}"),
+            );
         }
         NamedBarrier { warps: warps as u32 }
     }
@@ -56,13 +59,13 @@ impl<const ID: u32> NamedBarrier<ID> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
     pub fn synchronize(self) {
-        backend::named_barrier(ID, self.warps, true);
+        Hardware::named_barrier(ID, self.warps, true);
     }
 
     /// Counts towards the barrier and goes on. Those who wait see this thread's earlier accesses.
     #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
     pub fn arrive(self) {
-        backend::named_barrier(ID, self.warps, false);
+        Hardware::named_barrier(ID, self.warps, false);
     }
 }

@@ -1,6 +1,6 @@
 use super::{TOO_MANY_THREADS, ThreadBlock, Warp, count, read};
 use crate::Idx3;
-use crate::backend::{self, Register, hints};
+use crate::backend::{Backend, Hardware, Register, hints};
 use crate::index::{Axis, Order, Shape, Stride, StrideNd};
 
 /// The calling GPU thread.
@@ -56,7 +56,7 @@ impl Thread {
     #[must_use]
     #[track_caller]
     pub fn idx_along<A: Axis>(self, _axis: A) -> usize {
-        backend::read::<A>(Register::ThreadIdx) as usize
+        Hardware::read::<A>(Register::ThreadIdx) as usize
     }
 
     /// The thread's number in its block, x fastest.

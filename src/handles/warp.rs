@@ -1,6 +1,7 @@
 use super::{LaneMask, Lanes, TOO_MANY_THREADS, Thread, count};
 use crate::Element;
-use crate::backend::{self, MAX_WARP_SIZE, Shuffle};
+use crate::backend::{Backend, Failure, Hardware, Shuffle};
+use crate::target::MAX_WARP_SIZE;
 
 /// Lanes in a full hardware warp: 32, or 64 on some AMD GPUs. On a GPU it is a constant.
 ///
@@ -10,7 +11,7 @@ use crate::backend::{self, MAX_WARP_SIZE, Shuffle};
 #[must_use]
 #[track_caller]
 pub fn warp_size() -> usize {
-    backend::warp_size() as usize
+    Hardware::warp_size() as usize
 }
 
 /// The calling thread's warp: a run of consecutive ranks. A block's last warp may be short.
@@ -49,7 +50,10 @@ impl Warp {
         const { assert!(1 <= WIDTH && WIDTH <= MAX_WARP_SIZE, "a logical warp has from 1 to 64 lanes") };
         let most = self.width();
         if WIDTH > most {
-            backend::fail(format_args!("a logical warp of {WIDTH} lanes does not fit this GPU's warp of {most}"));
+            Hardware::fail(
+                Failure::Misuse,
+                format_args!("a logical warp of {WIDTH} lanes does not fit this GPU's warp of {most}"),
+            );
         }
         Warp(())
     }
@@ -79,7 +83,7 @@ impl<const WIDTH: usize> Warp<WIDTH> {
     #[must_use]
     #[track_caller]
     pub fn size(self) -> usize {
-        let (thread, width, hardware) = (Thread::this(), self.width() as u32, backend::warp_size());
+        let (thread, width, hardware) = (Thread::this(), self.width() as u32, Hardware::warp_size());
         let (threads, (first, lane)) = (thread.block().size() as u32, self.place());
         // With a declared block shape, the test is a constant.
         if (threads | hardware).is_multiple_of(width) && width.is_power_of_two() {
@@ -138,7 +142,7 @@ impl<const WIDTH: usize> Warp<WIDTH> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
     pub fn active_mask(self) -> LaneMask {
-        self.lanes().renumber(backend::active_mask() & self.lanes().mask)
+        self.lanes().renumber(Hardware::active_mask() & self.lanes().mask)
     }
 
     /// The lanes of this warp that are in `mask`, for operations in divergent code.
@@ -150,7 +154,10 @@ impl<const WIDTH: usize> Warp<WIDTH> {
     pub fn subset(self, mask: LaneMask) -> Lanes {
         let (lane, Lanes { mask: all, first }) = (self.lane(), self.lanes());
         if !mask.contains(lane) {
-            backend::fail(format_args!("lane {lane} is not in the subset {mask:?} that it asked for"));
+            Hardware::fail(
+                Failure::Misuse,
+                format_args!("lane {lane} is not in the subset {mask:?} that it asked for"),
+            );
         }
         Lanes { mask: mask.bits() << first & all, first }
     }
@@ -270,7 +277,7 @@ impl<const WIDTH: usize> Warp<WIDTH> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
     fn place(self) -> (u32, u32) {
-        let hardware_lane = Thread::this().rank() as u32 & (backend::warp_size() - 1);
+        let hardware_lane = Thread::this().rank() as u32 & (Hardware::warp_size() - 1);
         let lane = if WIDTH < MAX_WARP_SIZE { hardware_lane % WIDTH as u32 } else { hardware_lane };
         (hardware_lane - lane, lane)
     }

@@ -2,7 +2,7 @@
 
 use super::Parameter;
 use crate::Element;
-use crate::backend::{self, ByValue, WRONG_SHAPE};
+use crate::backend::{Backend, ByValue, Failure, Hardware, WRONG_SHAPE};
 use crate::index::{IndexMap, Layout, Pitched};
 use crate::memory::{Input, Linear, Mapping, Memory, View};
 
@@ -63,10 +63,11 @@ where
     B: Buffer<Layout = M::Layout> + Parameter<Second = ByValue<M::Layout>>,
     M: Buffer,
 {
-    if !backend::IS_GPU && buffer.like() != model.like() {
+    if !Hardware::IS_GPU && buffer.like() != model.like() {
         let (name, model_name, has, needs) = ({ name }, { model_name }, buffer.like(), model.like());
-        backend::fail(format_args!(
-            "{WRONG_SHAPE}: `{name}` is {has:?}, but to be like `{model_name}` it must be {needs:?}"
-        ));
+        Hardware::fail(
+            Failure::WrongShape,
+            format_args!("{WRONG_SHAPE}: `{name}` is {has:?}, but to be like `{model_name}` it must be {needs:?}"),
+        );
     }
 }

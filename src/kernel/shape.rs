@@ -1,6 +1,7 @@
 use core::hint::assert_unchecked;
 
-use crate::backend::{self, Hardware, HasClusters, WRONG_SHAPE};
+use crate::backend::{Backend, Failure, Hardware, HasClusters, WRONG_SHAPE};
+use crate::target::{MAX_BLOCK_THREADS, MAX_CLUSTER_BLOCKS, NVIDIA};
 use crate::{Dim3, Thread};
 
 /// What a kernel's attributes say about its launch.
@@ -26,7 +27,7 @@ impl DeclaredShape {
 
     pub const fn block(self, axes: &[u64]) -> Self {
         let block = dim(axes);
-        assert!(block.size() <= 1024, "a block has at most 1024 threads");
+        assert!(block.size() <= MAX_BLOCK_THREADS, "a block has at most 1024 threads");
         Self { block, ..self }
     }
 
@@ -35,7 +36,7 @@ impl DeclaredShape {
         for<'a> Hardware: HasClusters,
     {
         let cluster = dim(axes);
-        assert!(cluster.size() <= 8, "a cluster has at most 8 blocks");
+        assert!(cluster.size() <= MAX_CLUSTER_BLOCKS, "a cluster has at most 8 blocks");
         Self { cluster, ..self }
     }
 
@@ -44,7 +45,10 @@ impl DeclaredShape {
     }
 
     pub const fn min_blocks(self, min_blocks: u32) -> Self {
-        assert!(matches!(min_blocks, 1..=32), "`#[min_blocks]` is from 1 to 32");
+        assert!(
+            min_blocks != 0 && min_blocks as usize <= NVIDIA.multiprocessor_blocks,
+            "`#[min_blocks]` is from 1 to 32"
+        );
         Self { min_blocks, ..self }
     }
 
@@ -55,7 +59,10 @@ impl DeclaredShape {
 
     pub const fn complete(self) -> Self {
         assert!(self.min_blocks == 0 || self.block.x != 0, "`#[min_blocks]` needs `#[block]`");
-        assert!(self.min_blocks as usize * self.block.size() <= 2048, "no multiprocessor holds over 2048 threads");
+        assert!(
+            self.min_blocks as usize * self.block.size() <= NVIDIA.multiprocessor_threads,
+            "no multiprocessor holds over 2048 threads"
+        );
         self
     }
 
@@ -101,7 +108,10 @@ fn require(what: &str, launched: Dim3, declared: Dim3) {
     if launched.x != declared.x || launched.y != declared.y || launched.z != declared.z {
         // Copies, so that only this path needs them in memory.
         let (what, launched, declared) = ({ what }, { launched }, { declared });
-        backend::fail(format_args!("{WRONG_SHAPE}: its {what} is {launched}, but the kernel needs {declared}"));
+        Hardware::fail(
+            Failure::WrongShape,
+            format_args!("{WRONG_SHAPE}: its {what} is {launched}, but the kernel needs {declared}"),
+        );
     }
 }
 

@@ -2,7 +2,7 @@ use core::sync::atomic::Ordering;
 
 use super::scope::{Device, Scope};
 use super::{Integer, Number, Writable};
-use crate::backend::{self, AtomicAccess, AtomicOp, Pointer, Reduction};
+use crate::backend::{AtomicAccess, AtomicOp, Backend, Failure, Hardware, Pointer, Reduction};
 
 /// A number of 32 or 64 bits.
 #[diagnostic::on_unimplemented(message = "a GPU has no atomics for `{Self}`", note = "use a number of 32 or 64 bits")]
@@ -81,7 +81,10 @@ impl<T: AtomicElement, M: Writable<Element = T>, S: Scope> Atomic<M, S> {
     #[track_caller]
     pub fn load(self, ordering: Ordering) -> T {
         if matches!(ordering, Ordering::Release | Ordering::AcqRel) {
-            backend::fail(format_args!("a load cannot release: use `Relaxed`, `Acquire` or `SeqCst`"));
+            Hardware::fail(
+                Failure::Misuse,
+                format_args!("a load cannot release: use `Relaxed`, `Acquire` or `SeqCst`"),
+            );
         }
         self.access(AtomicOp::Load, T::from_word(0), ordering)
     }
@@ -94,7 +97,10 @@ impl<T: AtomicElement, M: Writable<Element = T>, S: Scope> Atomic<M, S> {
     #[track_caller]
     pub fn store(self, value: T, ordering: Ordering) {
         if matches!(ordering, Ordering::Acquire | Ordering::AcqRel) {
-            backend::fail(format_args!("a store cannot acquire: use `Relaxed`, `Release` or `SeqCst`"));
+            Hardware::fail(
+                Failure::Misuse,
+                format_args!("a store cannot acquire: use `Relaxed`, `Release` or `SeqCst`"),
+            );
         }
         self.access(AtomicOp::Store, value, ordering);
     }
@@ -179,7 +185,7 @@ impl<T: AtomicElement + Integer, M: Writable<Element = T>, S: Scope> Atomic<M, S
 #[track_caller]
 pub fn fence<S: Scope>(ordering: Ordering, _scope: S) {
     if matches!(ordering, Ordering::Relaxed) {
-        backend::fail(format_args!("a fence cannot be `Relaxed`"));
+        Hardware::fail(Failure::Misuse, format_args!("a fence cannot be `Relaxed`"));
     }
-    backend::fence(ordering, S::LEVEL);
+    Hardware::fence(ordering, S::LEVEL);
 }

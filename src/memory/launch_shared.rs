@@ -1,7 +1,7 @@
 use core::{fmt, marker::PhantomData};
 
 use super::{Element, Linear, Shared, SharedMemory, View};
-use crate::backend::{self, Pointer, SharedPointer, access_width};
+use crate::backend::{self, Backend, Failure, Hardware, Pointer, SharedPointer, access_width};
 
 /// The shared memory whose size the launch chose, to be split into typed views.
 ///
@@ -53,9 +53,10 @@ impl LaunchShared {
         let (offset, room) = self.room::<T>();
         if len > room {
             let kind = backend::OUT_OF_RANGE;
-            backend::fail(format_args!(
-                "{kind}: the launch's shared memory has room for {room} more elements, not {len}"
-            ));
+            Hardware::fail(
+                Failure::OutOfRange,
+                format_args!("{kind}: the launch's shared memory has room for {room} more elements, not {len}"),
+            );
         }
         self.taken = offset + len * size_of::<T>();
         // SAFETY: the elements are aligned, unless there are none, and lie within the launch's bytes.

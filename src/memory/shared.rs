@@ -1,8 +1,9 @@
 use core::marker::PhantomData;
 
 use super::{Element, Linear, Mapping, PeerMemory, SharedMemory, View};
-use crate::backend::{MAX_STATIC_SHARED_BYTES, SharedPointer, access_width};
+use crate::backend::{SharedPointer, access_width};
 use crate::index::{Layout, Pitched};
+use crate::target::MAX_STATIC_SHARED_BYTES;
 
 /// An array that a block's threads share, from [`shared!`](crate::shared). See [`View`] for its methods.
 pub type Shared<T> = View<SharedMemory<T>, Linear>;

@@ -1,7 +1,7 @@
 use core::fmt;
 
 use super::{Atomic, AtomicElement, Linear, Mapping, Memory, Writable};
-use crate::backend::{self, Pointer, hints};
+use crate::backend::{self, Backend, Failure, Hardware, Pointer, hints};
 use crate::index::{LayoutError, Pitched};
 
 /// Some [`Memory`], indexed through a [`Mapping`] and bounds-checked.
@@ -130,7 +130,7 @@ impl<M: Memory, L: Mapping> View<M, L> {
     #[inline(always)]
     #[track_caller]
     unsafe fn offset_unchecked(self, index: L::Index) -> usize {
-        if !backend::IS_GPU || cfg!(debug_assertions) {
+        if !Hardware::IS_GPU || cfg!(debug_assertions) {
             return self.offset(index);
         }
         // SAFETY: the caller says so.
@@ -143,7 +143,10 @@ impl<M: Memory, L: Mapping> View<M, L> {
         let Some(offset) = self.mapping.offset(index) else {
             // Copies, so that only this path needs them in memory.
             let (len, index) = (self.mapping.extent(), { index });
-            backend::fail(format_args!("{}: the len is {len:?} but the index is {index:?}", backend::OUT_OF_RANGE));
+            Hardware::fail(
+                Failure::OutOfRange,
+                format_args!("{}: the len is {len:?} but the index is {index:?}", backend::OUT_OF_RANGE),
+            );
         };
         offset
     }

@@ -16,7 +16,7 @@
 //! `docs/checker.md` says what is checked, and what a clean run does not prove.
 
 mod check;
-pub(crate) mod exec;
+mod exec;
 mod launch;
 mod memory;
 mod plan;

@@ -132,7 +132,7 @@ fn admit(&Launch { geometry, shared_bytes, stack_size, .. }: &Launch) -> Result<
     if let Err(error) = geometry.validate() {
         return illegal(error.to_string());
     }
-    let limit = geometry.target.limits(geometry.block).shared_bytes;
+    let limit = geometry.target.limits().block_shared_bytes;
     if shared_bytes > limit {
         return illegal(format!("a block asks for {shared_bytes} bytes of shared memory, but the limit is {limit}"));
     }

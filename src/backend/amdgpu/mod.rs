@@ -43,10 +43,13 @@ pub use registers::*;
 pub use sync::*;
 pub use warp::*;
 
+pub use super::device::{IS_GPU, fail, fma_f32, fma_f64, sqrt_f32, sqrt_f64};
+
 /// What this backend's macros expand to.
 pub mod exported {
     pub use super::{assume_block, report_panic};
-    pub use crate::backend::{notes, shared_array, trap};
+    pub use crate::backend::device::{shared_array, trap};
+    pub use crate::backend::notes;
 }
 
 /// A kernel parameter that is passed by value.

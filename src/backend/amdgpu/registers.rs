@@ -31,10 +31,10 @@ pub fn read<A: Axis>(register: Register) -> u32 {
         (Register::BlockIdx | Register::ClusterIdx, 0) => workgroup_id_x(),
         (Register::BlockIdx | Register::ClusterIdx, 1) => workgroup_id_y(),
         (Register::BlockIdx | Register::ClusterIdx, _) => workgroup_id_z(),
-        // SAFETY: the runtime fills these in before the launch, and a block has at most 1024 threads.
+        // SAFETY: the runtime fills these in before the launch, and a block has no more threads.
         (Register::BlockDim, axis) => unsafe {
             let size = (*implicit_arguments()).group_size[axis];
-            assert_unchecked((1..=1024).contains(&size));
+            assert_unchecked((1..=crate::target::MAX_BLOCK_THREADS as u16).contains(&size));
             size.into()
         },
         // SAFETY: the runtime fills these in before the launch.

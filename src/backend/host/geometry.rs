@@ -4,7 +4,7 @@ use core::{error::Error, fmt};
 use std::{format, string::String};
 
 use crate::Dim3;
-use crate::Target;
+use crate::target::{MAX_BLOCK_THREADS, Target};
 
 /// A launch or a position that the GPU would refuse. The message names the axis and the limit.
 #[derive(Clone, PartialEq, Eq)]
@@ -40,10 +40,11 @@ impl Geometry {
     }
 
     pub fn validate(&self) -> Result<(), LaunchError> {
-        let limits = self.target.limits(self.block);
-        check_axes("block", self.block, limits.block)?;
-        check_size("block", self.block, "threads", limits.block_threads)?;
-        check_axes("grid", self.grid, limits.grid)?;
+        let limits = self.target.limits();
+        let side = MAX_BLOCK_THREADS as u32;
+        check_axes("block", self.block, Dim3::new(side, side, limits.block_depth))?;
+        check_size("block", self.block, "threads", MAX_BLOCK_THREADS)?;
+        check_axes("grid", self.grid, limits.grid(self.block))?;
         check_axes("cluster", self.cluster, [limits.cluster_blocks as u32; 3].into())?;
         check_size("cluster", self.cluster, "blocks", limits.cluster_blocks)?;
         for ((axis, grid), cluster) in AXES.iter().zip(self.grid.to_array()).zip(self.cluster.to_array()) {

@@ -11,7 +11,6 @@ use core::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64};
 
 use super::hook::{self, Effect, Place, Site};
 use super::{atomic, context};
-use crate::Target;
 use crate::backend::{AtomicAccess, Pointer};
 
 /// What a report calls a buffer.
@@ -178,8 +177,7 @@ impl Pointer for GlobalPointer {
         let (place, site) = (Place::Global(element), Location::caller());
         hook::try_with(|hook| hook.before_global_atomic(element, site));
 
-        // NVIDIA's `atom.global.add.f32` flushes subnormals to zero.
-        let flush = context::target() == Some(Target::Nvidia);
+        let flush = context::target().is_some_and(|target| target.limits().flushes_atomic_sums);
         let apply = |old| atomic::apply(access, size_of::<T>(), old, flush);
         let old = if size_of::<T>() == 4 {
             // SAFETY: the element is one piece of this size.

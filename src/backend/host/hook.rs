@@ -8,7 +8,7 @@ use core::sync::atomic::Ordering;
 
 use super::global::GlobalElement;
 use super::shared::{SharedArray, SharedPointer};
-use crate::backend::{AtomicAccess, Scope, Shuffle};
+use crate::backend::{AtomicAccess, Failure, Scope, Shuffle};
 
 /// A place in the kernel's source.
 pub type Site = &'static Location<'static>;
@@ -51,6 +51,8 @@ pub trait Hook {
     fn before_global_atomic(&self, element: GlobalElement<'_>, site: Site);
     fn after_atomic(&self, place: Place<'_>, access: AtomicAccess, effect: Effect, site: Site);
     fn fence(&self, ordering: Ordering, scope: Scope);
+    /// The thread is about to panic, at `site`.
+    fn will_fail(&self, failure: Failure, site: Site);
     fn print(&self, text: fmt::Arguments<'_>, site: Site);
 }
 
@@ -165,4 +167,12 @@ pub fn fence(ordering: Ordering, scope: Scope) {
 pub fn print(text: fmt::Arguments<'_>) {
     let site = Location::caller();
     try_with(|hook| hook.print(text, site)).unwrap_or_else(|| std::print!("{text}"));
+}
+
+#[cold]
+#[track_caller]
+pub fn fail(failure: Failure, message: fmt::Arguments<'_>) -> ! {
+    let site = Location::caller();
+    try_with(|hook| hook.will_fail(failure, site));
+    panic!("{message}")
 }

@@ -7,15 +7,15 @@ pub mod geometry;
 pub mod global;
 pub mod hook;
 pub mod shared;
+#[cfg(feature = "sim")]
+pub mod switch;
 mod sync;
 
 /// The functions that every backend has.
 pub mod portable {
-    use core::fmt;
-
     pub use super::context::{read, warp_size};
     pub use super::global::GlobalPointer;
-    pub use super::hook::{fence, print};
+    pub use super::hook::{fail, fence, print};
     pub use super::shared::{SharedPointer, SharedPointer as PeerPointer};
     pub use super::sync::*;
     use crate::backend::{Hardware, HasClusters, HasNamedBarriers, HasPrinting, IsHost};
@@ -31,12 +31,6 @@ pub mod portable {
     impl IsHost for Hardware {}
 
     pub const IS_GPU: bool = false;
-
-    #[cold]
-    #[track_caller]
-    pub fn fail(message: fmt::Arguments<'_>) -> ! {
-        panic!("{message}")
-    }
 
     /// For the baseline x86-64 that tests are built for, `mul_add` is a call, and most of a matmul's time.
     #[inline(always)]

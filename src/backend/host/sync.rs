@@ -2,8 +2,13 @@
 
 use super::hook::{Wait, WarpOp};
 use crate::backend::{Numeric, Reduction, Shuffle};
+
 #[cfg(feature = "sim")]
-use crate::sim::exec::fiber::wait;
+#[inline(always)]
+#[track_caller]
+fn wait(wait: Wait) -> u64 {
+    super::switch::wait_at(wait, core::panic::Location::caller())
+}
 
 #[cfg(not(feature = "sim"))]
 #[track_caller]
@@ -21,7 +26,7 @@ pub fn block_barrier() {
 #[inline(always)]
 #[track_caller]
 pub fn block_barrier_count(predicate: bool) -> Option<u32> {
-    if super::context::target().is_some_and(|target| target != crate::Target::Nvidia) {
+    if super::context::target().is_some_and(|target| !target.limits().has_counting_barriers) {
         return None;
     }
     Some(wait(Wait::BlockBarrier { predicate }) as u32)

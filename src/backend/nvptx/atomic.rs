@@ -78,7 +78,7 @@ macro_rules! access {
             };
         }
         if matches!($access.ordering, Ordering::SeqCst) {
-            $crate::backend::fence(Ordering::SeqCst, $access.scope);
+            $crate::backend::nvptx::fence(Ordering::SeqCst, $access.scope);
         }
         let relaxed = matches!($access.ordering, Ordering::Relaxed);
         match ($access.op, $access.numeric) {

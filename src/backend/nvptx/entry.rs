@@ -2,8 +2,9 @@
 
 use core::hint::assert_unchecked;
 
+use super::read;
 use crate::Dim3;
-use crate::backend::{Register, read};
+use crate::backend::Register;
 use crate::index::{X, Y, Z};
 
 /// Folds away the kernel's own check, since the driver refuses any block but that of `.reqntid`.

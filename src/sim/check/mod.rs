@@ -28,7 +28,6 @@ use crate::backend::host::hook::{Effect, Place, SharedElement, Site};
 use crate::backend::{AtomicAccess, AtomicOp, Scope};
 use crate::sim::plan::Plan;
 use crate::sim::schedule::dispatch::Dispatch;
-pub use pages::TOO_MUCH_HISTORY;
 
 /// What the checkers of all workers share.
 #[derive(Default)]

@@ -14,11 +14,10 @@ use super::order::Present;
 use super::spin_lock::SpinLock;
 use super::{Context, Element};
 use crate::backend::host::global::GlobalElement;
+use crate::backend::{Failure, host::hook};
 use crate::sim::lock;
 
 const PAGE: usize = u128::BITS as usize;
-/// How the refusal of one more page begins.
-pub const TOO_MUCH_HISTORY: &str = "checking this launch needs more than";
 const SHARDS: usize = 16;
 
 /// About 64 MiB. Returning pages to the system is slow, and only one core can do it.
@@ -95,7 +94,9 @@ impl Pages {
         let mut shard = lock(&self.shards[key.1 / 64 % SHARDS]);
         Arc::clone(shard.entry(key).or_insert_with(|| {
             let bytes = self.bytes.fetch_add(size_of::<Page>() + PAGE * key.0, Relaxed);
-            assert!(bytes < limit, "{TOO_MUCH_HISTORY} {limit} bytes");
+            if bytes >= limit {
+                hook::fail(Failure::MemoryLimit, format_args!("checking this launch needs more than {limit} bytes"));
+            }
             blank_page()
         }))
     }

@@ -8,9 +8,9 @@ use std::{boxed::Box, string::ToString, vec, vec::Vec};
 use crate::backend::host::global::GlobalElement;
 use crate::backend::host::hook::{Effect, Hook, Place, SharedElement, Site, Wait};
 use crate::backend::host::shared::{SharedArray, SharedPointer};
-use crate::backend::{AtomicAccess, AtomicOp, Reduction, Scope};
+use crate::backend::host::switch::wait_at;
+use crate::backend::{AtomicAccess, AtomicOp, Failure, Reduction, Scope};
 use crate::sim::check::Checker;
-use crate::sim::exec::fiber::wait_at;
 use crate::sim::exec::panic::Panic;
 use crate::sim::exec::pass::Pass;
 use crate::sim::exec::position::Position;
@@ -162,6 +162,10 @@ impl Hook for Hooks<'_> {
 
     fn fence(&self, ordering: Ordering, scope: Scope) {
         self.check(|checker| checker.order.fence(self.position.rank(), ordering, scope));
+    }
+
+    fn will_fail(&self, failure: Failure, site: Site) {
+        super::panic::announce(failure, site);
     }
 
     fn print(&self, text: fmt::Arguments<'_>, site: Site) {

@@ -8,6 +8,8 @@ use core::ffi::{c_int, c_void};
 use core::{mem, ptr};
 use std::sync::OnceLock;
 
+use crate::backend::host::switch;
+
 const SIGNALS: [c_int; 2] = [libc::SIGSEGV, libc::SIGBUS];
 /// Covers the guard page, and the rounding of a stack to pages, for pages of up to 64 KiB.
 const SLACK: usize = super::stack::STAGGER + (128 << 10);
@@ -40,8 +42,8 @@ unsafe extern "C" fn on_fault(signal: c_int, info: *mut libc::siginfo_t, context
     // SAFETY: the kernel passes a valid `info`. The calls are async-signal-safe, and an earlier
     // handler with `SA_SIGINFO` has this function's type.
     unsafe {
-        let depth = super::fiber::stack_top().checked_sub((*info).si_addr().addr());
-        if super::fiber::stack_top() != 0 && depth.is_some_and(|depth| depth <= STACK_SIZE.get() + SLACK) {
+        let depth = switch::stack_top().checked_sub((*info).si_addr().addr());
+        if switch::stack_top() != 0 && depth.is_some_and(|depth| depth <= STACK_SIZE.get() + SLACK) {
             libc::write(libc::STDERR_FILENO, MESSAGE.as_ptr().cast(), MESSAGE.len());
             libc::abort();
         }

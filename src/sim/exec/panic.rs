@@ -1,19 +1,20 @@
 //! Turns a kernel's panic into a finding.
 
-use core::cell::RefCell;
+use core::cell::{Cell, RefCell};
 use core::panic::AssertUnwindSafe;
-use std::string::{String, ToString};
+use std::string::String;
 use std::sync::Once;
 use std::{boxed::Box, format, panic};
 
-use crate::backend::{OUT_OF_RANGE, WRONG_SHAPE};
-use crate::sim::check::TOO_MUCH_HISTORY;
-use crate::sim::memory::shared::TOO_MUCH_SHARED;
+use crate::backend::Failure;
+use crate::backend::host::hook::Site;
+use crate::backend::host::switch;
 use crate::sim::plan::Plan;
-use crate::sim::{Fault, Finding};
+use crate::sim::report::{Fault, Finding, Location};
 
 std::thread_local! {
-    static LOCATION: RefCell<Option<String>> = const { RefCell::new(None) };
+    static LOCATION: RefCell<Option<Location>> = const { RefCell::new(None) };
+    static FAILURE: Cell<Option<(Failure, Site)>> = const { Cell::new(None) };
 }
 
 /// Only a hook learns where a panic began. It keeps a kernel's quiet, and passes on all others.
@@ -26,8 +27,8 @@ pub fn install_hook() {
         let earlier = panic::take_hook();
         panic::set_hook(Box::new(move |info| {
             // Where panics abort, no report will follow.
-            if cfg!(panic = "unwind") && crate::sim::exec::fiber::in_use() {
-                LOCATION.set(info.location().map(ToString::to_string));
+            if cfg!(panic = "unwind") && switch::stack_top() != 0 {
+                LOCATION.set(info.location().map(Location::from));
             } else {
                 earlier(info);
             }
@@ -35,38 +36,66 @@ pub fn install_hook() {
     });
 }
 
+/// Notes why the library is about to panic.
+pub fn announce(failure: Failure, site: Site) {
+    FAILURE.set(Some((failure, site)));
+}
+
 pub struct Panic {
+    failure: Failure,
     message: String,
-    location: Option<String>,
+    location: Option<Location>,
+}
+
+/// `core` tells of a bad index into a slice by its message alone.
+fn is_from_a_slice(message: &str) -> bool {
+    let starts =
+        ["index out of bounds: the len is ", "range end index ", "range start index ", "slice index starts at "];
+    starts.iter().filter_map(|start| message.strip_prefix(start)).any(|rest| rest.starts_with(char::is_numeric))
 }
 
 #[inline]
 pub fn catch(body: impl FnOnce()) -> Result<(), Box<Panic>> {
     panic::catch_unwind(AssertUnwindSafe(body)).map_err(|payload| {
         let text = payload.downcast_ref::<&str>().copied().or_else(|| Some(payload.downcast_ref::<String>()?));
-        Box::new(Panic { message: text.unwrap_or("(not a string)").into(), location: LOCATION.take() })
+        let (message, location) = (text.unwrap_or("(not a string)"), LOCATION.take());
+        // The kernel may have caught the panic that was announced.
+        let failure = match FAILURE.take().filter(|&(_, site)| location.as_ref().is_none_or(|at| *at == site.into())) {
+            Some((failure, _)) => failure,
+            None if is_from_a_slice(message) => Failure::OutOfRange,
+            None => Failure::Misuse,
+        };
+        Box::new(Panic { failure, message: message.into(), location })
     })
 }
 
 impl Panic {
     pub fn finding(self, plan: &Plan, thread: u64) -> Finding {
-        let Self { message, location } = self;
-        if message.starts_with(TOO_MUCH_HISTORY) {
-            return Finding::new(Fault::TooLarge, message)
-                .help("test on less data, raise `memory_limit`, or run it `unchecked`");
-        }
-        let finding = if message.starts_with(OUT_OF_RANGE) {
-            Finding::new(Fault::OutOfRange, message)
-                .help("guard the access, as in `if i < view.len()`; a GPU traps here")
-        } else if message.starts_with(WRONG_SHAPE) {
-            Finding::new(Fault::IllegalLaunch, message)
-                .help("launch with the shape that the kernel's attributes declare")
-        } else if message.starts_with(TOO_MUCH_SHARED) {
-            Finding::new(Fault::IllegalLaunch, message).help("shrink the arrays, or take them from `LaunchShared`")
-        } else {
-            Finding::new(Fault::Panic, format!("the kernel panicked: {message}"))
+        let Self { failure, message, location } = self;
+        let (fault, help) = match failure {
+            Failure::MemoryLimit => {
+                let help = "test on less data, raise `memory_limit`, or run it `unchecked`";
+                return Finding::new(Fault::TooLarge, message).help(help);
+            }
+            Failure::Misuse => (Fault::Panic, None),
+            Failure::OutOfRange => {
+                (Fault::OutOfRange, Some("guard the access, as in `if i < view.len()`; a GPU traps here"))
+            }
+            Failure::WrongShape => {
+                (Fault::IllegalLaunch, Some("launch with the shape that the kernel's attributes declare"))
+            }
+            Failure::TooMuchShared => {
+                (Fault::IllegalLaunch, Some("shrink the arrays, or take them from `LaunchShared`"))
+            }
         };
-        let location = location.unwrap_or_else(|| "(unknown location)".into());
-        finding.by(plan.coordinates(thread)).at_text(location, format!("in {}", plan.describe(thread)))
+        let finding = match help {
+            Some(help) => Finding::new(fault, message).help(help),
+            None => Finding::new(fault, format!("the kernel panicked: {message}")),
+        };
+        let (finding, who) = (finding.by(plan.coordinates(thread)), format!("in {}", plan.describe(thread)));
+        match location {
+            Some(location) => finding.at(location, who),
+            None => finding.note(who),
+        }
     }
 }

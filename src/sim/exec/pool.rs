@@ -2,7 +2,8 @@
 
 use std::{format, vec, vec::Vec};
 
-use crate::sim::exec::fiber::{Call, Fiber};
+use super::fiber::Fiber;
+use crate::backend::host::switch::Call;
 use crate::sim::exec::stack::Stack;
 use crate::sim::plan::Plan;
 use crate::sim::{Fault, Finding};

@@ -3,12 +3,11 @@
 use core::any::TypeId;
 use std::vec::Vec;
 
+use crate::backend::host::hook;
 use crate::backend::host::shared::{Arena, SharedArray, SharedPointer};
-use crate::backend::{MAX_STATIC_SHARED_BYTES, Pointer};
+use crate::backend::{Failure, Pointer};
 use crate::sim::exec::pass::Pass;
-
-/// How the refusal of an array begins.
-pub const TOO_MUCH_SHARED: &str = "too much shared memory";
+use crate::target::MAX_STATIC_SHARED_BYTES;
 
 /// One block's copy of one array.
 #[derive(Clone, Copy)]
@@ -57,12 +56,15 @@ impl Regions {
     pub fn add(&mut self, pass: &Pass<'_>, array: Option<&SharedArray>) -> usize {
         let (plan, launch_sized) = (pass.plan, pass.plan.options.shared_bytes);
         let used = array.map_or(0, |array| pass.count_shared(array));
-        let room =
-            MAX_STATIC_SHARED_BYTES.min(plan.geometry.target.limits(plan.geometry.block).shared_bytes - launch_sized);
-        assert!(
-            used <= room,
-            "{TOO_MUCH_SHARED}: the kernel's `shared!` arrays take {used} bytes, but there is room for {room}"
-        );
+        let room = MAX_STATIC_SHARED_BYTES.min(plan.geometry.target.limits().block_shared_bytes - launch_sized);
+        if used > room {
+            hook::fail(
+                Failure::TooMuchShared,
+                format_args!(
+                    "too much shared memory: the kernel's `shared!` arrays take {used} bytes, but there is room for {room}"
+                ),
+            );
+        }
         let (name, bytes) =
             array.map_or(("the launch-sized shared memory", launch_sized), |array| (array.name, array.bytes));
         for block in 0..plan.cluster_blocks {

@@ -1,8 +1,7 @@
 use core::{error::Error, fmt};
-use std::{boxed::Box, string::String, string::ToString, vec, vec::Vec};
+use std::{boxed::Box, string::String, vec, vec::Vec};
 
 use crate::Idx3;
-use crate::backend::host::hook::Site;
 
 /// A kind of fault.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -34,6 +33,26 @@ pub enum Fault {
     Deadlock,
 }
 
+/// A place in the source.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Location {
+    file: String,
+    line: u32,
+    column: u32,
+}
+
+impl From<&core::panic::Location<'_>> for Location {
+    fn from(location: &core::panic::Location<'_>) -> Self {
+        Self { file: location.file().into(), line: location.line(), column: location.column() }
+    }
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}:{}", self.file, self.line, self.column)
+    }
+}
+
 /// One mistake in a kernel, with an example of it and a count.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Finding(Box<Details>);
@@ -43,7 +62,7 @@ struct Details {
     kind: Fault,
     title: String,
     /// Source locations, each with what happened there.
-    events: Vec<(String, String)>,
+    events: Vec<(Location, String)>,
     notes: Vec<String>,
     help: Option<&'static str>,
     thread: Option<(Idx3, Idx3)>,
@@ -78,12 +97,8 @@ impl Finding {
         self
     }
 
-    pub(super) fn at(self, site: Site, what: String) -> Self {
-        self.at_text(site.to_string(), what)
-    }
-
-    pub(super) fn at_text(mut self, location: String, what: String) -> Self {
-        self.0.events.push((location, what));
+    pub(super) fn at(mut self, location: impl Into<Location>, what: String) -> Self {
+        self.0.events.push((location.into(), what));
         self
     }
 

@@ -5,7 +5,7 @@ use std::{format, vec::Vec};
 
 use super::Schedule;
 use crate::backend::host::hook::{Site, Wait, WarpOp};
-use crate::sim::exec::fiber::Call;
+use crate::backend::host::switch::Call;
 use crate::sim::{Fault, Finding};
 
 /// The most places, and the most runs of numbers, that a report lists.

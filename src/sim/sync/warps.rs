@@ -3,11 +3,11 @@
 use std::format;
 
 use super::Schedule;
+use crate::LaneMask;
 use crate::backend::host::hook::{Site, Wait, WarpOp};
-use crate::sim::exec::fiber::Call;
+use crate::backend::host::switch::Call;
 use crate::sim::exec::hooks::Hooks;
 use crate::sim::{Fault, Finding};
-use crate::{LaneMask, Target};
 
 /// Lanes that wait for the rest of their mask.
 #[derive(Clone)]
@@ -47,7 +47,7 @@ impl Schedule<'_> {
         let (place, operation, lanes) =
             (self.plan.places[rank], operation(&call.wait), self.lanes_of(rank, &call.wait));
         // NVIDIA's lanes can meet from different places in the code. AMD's run in lockstep and cannot.
-        let anywhere = self.plan.geometry.target == Target::Nvidia;
+        let anywhere = self.plan.geometry.target.limits().has_independent_lanes;
         let gatherings = &mut self.gatherings[usize::from(place.warp)];
         let same = |other: &Gathering| {
             (other.operation, other.mask) == (operation, lanes.bits()) && (anywhere || other.site == call.site)

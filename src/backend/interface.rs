@@ -1,0 +1,79 @@
+//! All that a target must give. The layers above reach it only through [`Backend`].
+
+use core::fmt;
+use core::sync::atomic::Ordering;
+
+use super::{Failure, Hardware, Numeric, Pointer, Reduction, Register, Scope, Shuffle, current};
+use crate::index::Axis;
+
+/// Declares the trait, and implements it with the current backend's functions of the same names.
+macro_rules! backend {
+    ($($(#[$doc:meta])* fn $name:ident$(<$generic:ident: $bound:ident>)?($($argument:ident: $type:ty),*) $(-> $result:ty)?;)*) => {
+        pub trait Backend {
+            const IS_GPU: bool;
+            type GlobalPointer: Pointer;
+            type SharedPointer: Pointer;
+            /// To the shared memory of another block of the cluster.
+            type PeerPointer: Pointer;
+
+            $($(#[$doc])* fn $name$(<$generic: $bound>)?($($argument: $type),*) $(-> $result)?;)*
+        }
+
+        impl Backend for Hardware {
+            const IS_GPU: bool = current::IS_GPU;
+            type GlobalPointer = current::GlobalPointer;
+            type SharedPointer = current::SharedPointer;
+            type PeerPointer = current::PeerPointer;
+
+            $(
+                #[inline(always)]
+                #[track_caller]
+                fn $name$(<$generic: $bound>)?($($argument: $type),*) $(-> $result)? {
+                    current::$name$(::<$generic>)?($($argument),*)
+                }
+            )*
+        }
+    };
+}
+
+backend! {
+    fn read<A: Axis>(register: Register) -> u32;
+    fn warp_size() -> u32;
+
+    /// Fails the launch.
+    fn fail(failure: Failure, message: fmt::Arguments<'_>) -> !;
+    fn print(text: fmt::Arguments<'_>);
+
+    fn fence(ordering: Ordering, scope: Scope);
+    fn block_barrier();
+    /// A barrier that also counts true predicates. With no such instruction, it does nothing and gives `None`.
+    fn block_barrier_count(predicate: bool) -> Option<u32>;
+    /// The same, for whether any is true.
+    fn block_barrier_any(predicate: bool) -> Option<bool>;
+    fn named_barrier(id: u32, warps: u32, and_wait: bool);
+    fn cluster_barrier();
+    fn warp_barrier(mask: u64);
+
+    /// The source lane's word, or else the caller's own; and whether the source was within `bound`.
+    fn shuffle(kind: Shuffle, mask: u64, word: u32, operand: u32, bound: u32) -> (u32, bool);
+    fn ballot(mask: u64, predicate: bool) -> u64;
+    fn any(mask: u64, predicate: bool) -> bool;
+    /// The lanes of `mask` that pass the same word.
+    fn match_any(mask: u64, word: u32) -> u64;
+    fn active_mask() -> u64;
+    /// Reduces in one instruction. If there is none for the job, it does nothing and gives `None`.
+    fn reduce(op: Reduction, numeric: Numeric, mask: u64, word: u32) -> Option<u32>;
+
+    fn fma_f32(a: f32, b: f32, c: f32) -> f32;
+    fn fma_f64(a: f64, b: f64, c: f64) -> f64;
+    fn sqrt_f32(x: f32) -> f32;
+    fn sqrt_f64(x: f64) -> f64;
+    /// Approximate.
+    fn rsqrt_f32(x: f32) -> f32;
+    /// Approximate.
+    fn exp2_f32(x: f32) -> f32;
+}
+
+pub type GlobalPointer = <Hardware as Backend>::GlobalPointer;
+pub type SharedPointer = <Hardware as Backend>::SharedPointer;
+pub type PeerPointer = <Hardware as Backend>::PeerPointer;
