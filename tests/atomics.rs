@@ -4,7 +4,7 @@ mod support;
 
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
 
-use support::{TARGETS, block, clean, faulty, gather, mentions, only, rank, warp};
+use support::{TARGETS, block, clean, faulty, gather, grid_barrier, only, rank, warp};
 use threadgrid::sim::{self, Fault};
 use threadgrid::{Global, Target, Thread, fence, scope, shared};
 
@@ -139,16 +139,6 @@ fn a_look_back_scan_waits_for_earlier_blocks() {
     }
 }
 
-/// Waits for every block of the launch, for the `round`th time.
-fn grid_barrier(arrivals: Global<usize>, round: usize) {
-    block().synchronize();
-    if rank() == 0 {
-        arrivals.atomic(0).fetch_add(1, Release);
-        while arrivals.atomic(0).load(Acquire) < round * block().grid().size() {}
-    }
-    block().synchronize();
-}
-
 #[test]
 fn blocks_can_wait_for_later_blocks() {
     for (target, cores) in TARGETS.into_iter().zip([1, 3]) {
@@ -178,14 +168,6 @@ fn a_spin_that_nothing_can_end_is_a_deadlock() {
         while block().synchronize_all(rank() != 0 || flag.atomic(0).load(Relaxed) == 0) {}
     });
     only(sim::launch(1, 1).run(|| while flag.atomic(0).swap(0, Relaxed) == 0 {}), Fault::Deadlock);
-}
-
-#[test]
-fn a_grid_barrier_over_more_blocks_than_fit_is_a_deadlock() {
-    let mut arrivals = [0];
-    let arrivals = Global::new(&mut arrivals);
-    let report = only(sim::launch(17, 1024).spin_limit(10_000).run(|| grid_barrier(arrivals, 1)), Fault::Deadlock);
-    mentions(&report, &["16 blocks are waiting"]);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 mod support;
 
-use support::{block, clean, faulty, rank, warp};
+use support::{block, clean, faulty, mentions, only, rank, warp};
 use threadgrid::sim::{self, Fault};
 use threadgrid::{Global, Thread, shared, warp_size};
 
@@ -82,14 +82,15 @@ fn hand_over(reader: usize) {
 
 #[test]
 fn a_named_barrier_orders_only_those_who_wait_at_it() {
-    clean(sim::launch(2, 130), || hand_over(warp_size()));
-    faulty(sim::launch(2, 130), Fault::DataRace, &[], || hand_over(2 * warp_size()));
-    faulty(sim::launch(2, 130), Fault::DataRace, &[], || hand_over(1));
+    let launch = sim::launch(2, 130);
+    launch.run(|| hand_over(warp_size())).unwrap();
+    only(launch.run(|| hand_over(2 * warp_size())), Fault::DataRace);
+    only(launch.run(|| hand_over(1)), Fault::DataRace);
 }
 
 #[test]
 fn named_barriers_can_be_reused_and_count_a_short_warp() {
-    clean(sim::launch(1, 70), || {
+    let kernel = || {
         let (value, all) = (shared![usize; 1], block().named_barrier::<15>(block().warp_count()));
         for round in 0..5 {
             if rank() == 69 - round {
@@ -99,18 +100,21 @@ fn named_barriers_can_be_reused_and_count_a_short_warp() {
             assert_eq!(value.read(0), round);
             all.synchronize();
         }
-    });
+    };
+    sim::launch(1, 70).run(kernel).unwrap();
 }
 
 #[test]
 fn misused_named_barriers_are_reported() {
-    faulty(sim::launch(1, 128), Fault::Deadlock, &["named barrier", "returned"], || {
+    let on_nvidia =
+        |launch: sim::Launch, kind, phrases: &[&str], kernel: fn()| mentions(&only(launch.run(kernel), kind), phrases);
+    on_nvidia(sim::launch(1, 128), Fault::Deadlock, &["named barrier", "returned"], || {
         if warp().rank() == 0 {
             block().named_barrier::<1>(2).synchronize();
         }
     });
-    faulty(sim::launch(1, 256), Fault::BarrierDivergence, &["disagree"], || {
+    on_nvidia(sim::launch(1, 256), Fault::BarrierDivergence, &["disagree"], || {
         block().named_barrier::<1>(if warp().rank() == 0 { 2 } else { 3 }).synchronize();
     });
-    faulty(sim::launch(1, 32), Fault::Panic, &["1 to 1 warps"], || _ = block().named_barrier::<1>(2));
+    on_nvidia(sim::launch(1, 32), Fault::Panic, &["1 to 1 warps"], || _ = block().named_barrier::<1>(2));
 }

@@ -1,19 +1,20 @@
 //! The checker against a naive reference, on small random programs.
 //!
 //! The kernel logs every event as it happens. The reference builds happens-before from that log as
-//! an explicit relation, straight from the definitions, and compares every pair of accesses.
+//! an explicit relation, straight from the definitions, and compares every pair of accesses. It does so for
+//! each order that the launch runs in, seeded or not, and also checks that each load's value is coherent.
 
 mod support;
 
 use std::sync::Mutex;
-use std::sync::atomic::Ordering::{self, AcqRel, Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::{self, AcqRel, Acquire, Relaxed, Release, SeqCst};
 
 use proptest::prelude::*;
 use support::{block, rank, warp};
 use threadgrid::memory::scope::Scope;
 use threadgrid::memory::{Linear, View, Writable};
 use threadgrid::sim::{self, Fault};
-use threadgrid::{Global, Target, Thread, fence, scope, shared};
+use threadgrid::{Global, Thread, fence, scope, shared};
 
 const BLOCK: usize = 4;
 const THREADS: usize = 4 * BLOCK;
@@ -27,7 +28,7 @@ enum Op {
     Write,
     Load,
     Store,
-    Add,
+    Swap,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -74,8 +75,9 @@ fn access(ops: &'static [Op], cells: std::ops::Range<usize>, shared: bool) -> im
 /// With fences, atomics keep to the flags: a write that completes a fence's release pattern is
 /// ordered along with it, which the reference does not model.
 fn program(fences: bool, shared: bool) -> impl Strategy<Value = Program> {
-    let atomic = access(&[Op::Load, Op::Store, Op::Add, Op::Add], if fences { FLAGS..CELLS } else { 1..CELLS }, shared);
-    let fence = (prop::sample::select(vec![Acquire, Release, AcqRel]), 0..3_usize)
+    let atomic =
+        access(&[Op::Load, Op::Store, Op::Swap, Op::Swap], if fences { FLAGS..CELLS } else { 1..CELLS }, shared);
+    let fence = (prop::sample::select(vec![Acquire, Release, AcqRel, SeqCst]), 0..3_usize)
         .prop_map(|(ordering, scope)| Step::Fence(ordering, scope));
     let barrier = prop::sample::select(vec![2, BLOCK, 2 * BLOCK]).prop_map(|group| (Step::Barrier(group), u32::MAX));
     let step = prop_oneof![
@@ -89,7 +91,7 @@ fn program(fences: bool, shared: bool) -> impl Strategy<Value = Program> {
 
 /// A write and a later access by another thread, around a message that may or may not order them.
 fn message(fences: bool) -> impl Strategy<Value = Program> {
-    let flag = || access(&[Op::Add, Op::Add, Op::Store, Op::Load], FLAGS..FLAGS + 1, false);
+    let flag = || access(&[Op::Swap, Op::Swap, Op::Store, Op::Load], FLAGS..FLAGS + 1, false);
     let noise = || {
         program(fences, false).prop_map(|steps| {
             steps
@@ -113,18 +115,29 @@ fn message(fences: bool) -> impl Strategy<Value = Program> {
         })
 }
 
-/// The thread, the step's number, and the step.
-type Event = (usize, usize, Step);
+/// The thread, the step's number, the step, and the value that a load saw.
+type Event = (usize, usize, Step, Option<u32>);
 
-fn perform<M: Writable<Element = u32>>(view: View<M, Linear>, access: Access, scope: impl Scope, unique: u32) {
+/// Each write leaves a value of its own, so that a load tells which one it saw.
+fn perform<M: Writable<Element = u32>>(
+    view: View<M, Linear>,
+    access: Access,
+    scope: impl Scope,
+    unique: u32,
+) -> Option<u32> {
     let atomic = view.atomic(access.cell).scope(scope);
     match access.op {
         Op::Read => _ = view.read(access.cell),
         Op::Write => view.write(access.cell, unique),
-        Op::Load => _ = atomic.load(access.ordering),
+        Op::Load => return Some(atomic.load(access.ordering)),
         Op::Store => atomic.store(unique, access.ordering),
-        Op::Add => _ = atomic.fetch_add(1, access.ordering),
+        Op::Swap => _ = atomic.swap(unique, access.ordering),
     }
+    None
+}
+
+fn unique(thread: usize, number: usize) -> u32 {
+    (1 + number * THREADS + thread) as u32
 }
 
 macro_rules! in_scope {
@@ -146,33 +159,42 @@ macro_rules! in_scope {
     };
 }
 
-fn run(program: &Program, cluster: usize, target: Target) -> (Result<(), sim::Report>, Vec<Event>) {
-    let (mut cells, log) = ([0; CELLS], Mutex::new(vec![]));
+/// The events of each pass.
+fn run(program: &Program, cluster: usize, seed: Option<u64>) -> (Result<(), sim::Report>, Vec<Vec<Event>>) {
+    let (mut cells, log) = ([0; CELLS], Mutex::new(Vec::<Vec<Event>>::new()));
     let global = Global::new(&mut cells);
-    let result =
-        sim::launch((THREADS / BLOCK) as u32, BLOCK as u32).cluster(cluster as u32).target(target).cores(1).run(|| {
-            let (thread, shared) = (Thread::this().index(), shared![u32; CELLS]);
-            shared.write(rank(), 0);
-            block().synchronize();
-            for (number, &(step, _)) in
-                program.iter().enumerate().filter(|(_, (_, threads))| threads >> thread & 1 != 0)
-            {
-                // Nothing can run between this and the step's effect: the one worker has the turn.
-                log.lock().unwrap().push((thread, number, step));
-                match step {
-                    Step::Access(access) if access.shared => {
-                        in_scope!(access.scope, |scope| perform(shared, access, scope, number as u32));
-                    }
-                    Step::Access(access) => {
-                        in_scope!(access.scope, |scope| perform(global, access, scope, number as u32));
-                    }
-                    Step::Fence(ordering, level) => in_scope!(level, |scope| fence(ordering, scope)),
-                    Step::Barrier(2) => warp().logical::<2>().synchronize(),
-                    Step::Barrier(BLOCK) => block().synchronize(),
-                    Step::Barrier(_) => block().cluster().synchronize(),
+    let launch = sim::launch((THREADS / BLOCK) as u32, BLOCK as u32).cluster(cluster as u32).cores(1);
+    let started = Mutex::new(u32::MAX);
+    let result = seed.map_or(launch, |seed| launch.seed(seed)).run(|| {
+        let (thread, shared) = (Thread::this().index(), shared![u32; CELLS]);
+        // A thread that starts again begins another pass.
+        let mut started = started.lock().unwrap();
+        if *started >> thread & 1 == 1 {
+            *started = 0;
+            log.lock().unwrap().push(vec![]);
+        }
+        *started |= 1 << thread;
+        drop(started);
+        shared.write(rank(), 0);
+        block().synchronize();
+        for (number, &(step, _)) in program.iter().enumerate().filter(|(_, (_, threads))| threads >> thread & 1 != 0) {
+            let mut seen = None;
+            match step {
+                Step::Access(access) if access.shared => {
+                    seen = in_scope!(access.scope, |scope| perform(shared, access, scope, unique(thread, number)));
                 }
+                Step::Access(access) => {
+                    seen = in_scope!(access.scope, |scope| perform(global, access, scope, unique(thread, number)));
+                }
+                Step::Fence(ordering, level) => in_scope!(level, |scope| fence(ordering, scope)),
+                Step::Barrier(2) => warp().logical::<2>().synchronize(),
+                Step::Barrier(BLOCK) => block().synchronize(),
+                Step::Barrier(_) => block().cluster().synchronize(),
             }
-        });
+            // A thread is preempted before a step's effect. It yields after one only if it has repeated a load.
+            log.lock().unwrap().last_mut().unwrap().push((thread, number, step, seen));
+        }
+    });
     (result, log.into_inner().unwrap())
 }
 
@@ -199,13 +221,28 @@ impl Reference<'_> {
         ((x.shared, x.cell) == (y.shared, y.cell) && (!x.shared || self.together(a, b, BLOCK))).then_some((x, y))
     }
 
+    /// The write whose value `read` saw, unless that is the first value.
+    fn source(&self, read: usize) -> Option<usize> {
+        let writes =
+            |&write: &usize| self.same_cell(write, read).is_some_and(|(it, _)| !matches!(it.op, Op::Read | Op::Load));
+        let is_seen = |&write: &usize| {
+            self.events[read].3.is_none_or(|seen| seen == unique(self.events[write].0, self.events[write].1))
+        };
+        (0..read).rev().filter(writes).find(is_seen)
+    }
+
     /// Whether atomic read `read` sees atomic write `write`, directly or through read-modify-writes.
     fn observes(&self, write: usize, read: usize) -> bool {
-        let overwritten = (write + 1..read)
+        let Some(source) =
+            self.same_cell(write, read).and_then(|_| self.source(read)).filter(|&source| write <= source)
+        else {
+            return false;
+        };
+        let overwritten = (write + 1..=source)
             .filter_map(|other| self.same_cell(write, other))
             .any(|(_, other)| matches!(other.op, Op::Write | Op::Store));
         self.same_cell(write, read).is_some_and(|(w, r)| {
-            matches!((w.op, r.op), (Op::Store | Op::Add, Op::Load | Op::Add))
+            matches!((w.op, r.op), (Op::Store | Op::Swap, Op::Load | Op::Swap))
                 && self.within(write, read, w.scope.min(r.scope))
                 && !overwritten
         })
@@ -213,7 +250,7 @@ impl Reference<'_> {
 
     /// The events at which a pattern through `atomic` may start or end, with their scopes.
     fn pattern(&self, atomic: usize, fences: std::ops::Range<usize>, half: Ordering) -> Vec<(usize, usize)> {
-        let applies = |ordering| ordering == half || ordering == AcqRel;
+        let applies = |ordering| ordering == half || ordering == AcqRel || ordering == SeqCst;
         let own = self.access(atomic).filter(|access| applies(access.ordering)).map(|access| (atomic, access.scope));
         let fence = |event: usize| match self.events[event].2 {
             Step::Fence(ordering, scope) if applies(ordering) && self.together(event, atomic, 1) => {
@@ -224,8 +261,8 @@ impl Reference<'_> {
         fences.filter_map(fence).chain(own).collect()
     }
 
-    fn has_race(&self) -> bool {
-        // Node 2e is the start of event e, and 2e + 1 its end.
+    /// For each access, the nodes that it happens before. Node 2e is the start of event e, and 2e + 1 its end.
+    fn happens_before(&self) -> Vec<Vec<bool>> {
         let n = self.events.len();
         let mut edges = vec![vec![]; 2 * n];
         for (a, b) in (0..n).flat_map(|a| (0..n).map(move |b| (a, b))) {
@@ -238,6 +275,12 @@ impl Reference<'_> {
             if a < b && self.together(a, b, 1) {
                 edges[2 * a + 1].push(2 * b);
             }
+            if let (Step::Fence(SeqCst, from), Step::Fence(SeqCst, to)) = (self.events[a].2, self.events[b].2)
+                && a < b
+                && self.within(a, b, from.min(to))
+            {
+                edges[2 * a + 1].push(2 * b + 1);
+            }
             if a < b && self.observes(a, b) {
                 for (release, from) in self.pattern(a, 0..a, Release) {
                     let acquires =
@@ -246,38 +289,76 @@ impl Reference<'_> {
                 }
             }
         }
-        (0..n).filter(|&a| self.access(a).is_some()).any(|a| {
-            let (mut reached, mut to_visit) = (vec![false; 2 * n], vec![2 * a]);
+        let reached_from = |a: usize| {
+            let (mut reached, mut to_visit) = (vec![false; 2 * n], Vec::from_iter(self.access(a).map(|_| 2 * a)));
             while let Some(node) = to_visit.pop() {
                 to_visit.extend(edges[node].iter().filter(|&&next| !std::mem::replace(&mut reached[next], true)));
             }
-            (a + 1..n).any(|b| {
-                self.same_cell(a, b).is_some_and(|(x, y)| {
-                    let (plain, reads) =
-                        (|op| matches!(op, Op::Read | Op::Write), |op| matches!(op, Op::Read | Op::Load));
-                    let strong = !plain(x.op) && !plain(y.op) && self.within(a, b, x.scope.min(y.scope));
-                    !(reads(x.op) && reads(y.op) || strong || reached[2 * b])
-                })
-            })
-        })
+            reached
+        };
+        (0..n).map(reached_from).collect()
     }
+
+    /// Whether it has a race, and whether a load sees a value older than one that it should know of.
+    fn faults(&self) -> (bool, bool) {
+        let (order, n, mut faults) = (self.happens_before(), self.events.len(), (false, false));
+        for (a, b) in (0..n).flat_map(|a| (a + 1..n).map(move |b| (a, b))) {
+            let Some((x, y)) = self.same_cell(a, b) else { continue };
+            let (plain, reads) = (|op| matches!(op, Op::Read | Op::Write), |op| matches!(op, Op::Read | Op::Load));
+            let strong = !plain(x.op) && !plain(y.op) && self.within(a, b, x.scope.min(y.scope));
+            faults.0 |= !(reads(x.op) && reads(y.op) || strong || order[a][2 * b]);
+            let known = if reads(x.op) { self.source(a) } else { Some(a) };
+            faults.1 |= y.op == Op::Load && order[a][2 * b] && self.source(b) < known;
+        }
+        faults
+    }
+}
+
+/// A load that its thread repeats makes the thread yield before it can log it.
+fn repeats_a_load(program: &Program) -> bool {
+    let loads = program.iter().filter_map(|&(step, threads)| match step {
+        Step::Access(Access { op: Op::Load, cell, .. }) => Some((cell, threads)),
+        _ => None,
+    });
+    loads
+        .clone()
+        .enumerate()
+        .any(|(nth, (cell, threads))| loads.clone().take(nth).any(|other| other.0 == cell && other.1 & threads != 0))
 }
 
 #[test]
 fn the_checker_agrees_with_the_reference() {
     let programs = (any::<bool>(), any::<bool>())
-        .prop_flat_map(|(fences, shared)| prop_oneof![program(fences, shared), message(fences)]);
-    let setting = prop::sample::select(vec![(1, Target::Nvidia), (2, Target::Nvidia), (1, Target::Amd64)]);
-    let verdicts = Mutex::new([0, 0]);
+        .prop_flat_map(|(fences, shared)| prop_oneof![program(fences, shared), message(fences)])
+        .prop_filter("it repeats a load", |program| !repeats_a_load(program));
+    // Clean launches, racy ones, those that race only in the second order, and those with a stale load.
+    let counts = Mutex::new([0; 4]);
     let mut runner = proptest::test_runner::TestRunner::new(support::seeded(4000));
-    let outcome = runner.run(&(programs, setting), |(program, (cluster, target))| {
-        let (result, events) = run(&program, cluster, target);
-        let racy = Reference { events: &events, cluster }.has_race();
+    let outcome = runner.run(&(programs, 1..=2_usize, any::<Option<u64>>()), |(program, cluster, seed)| {
+        let (result, passes) = run(&program, cluster, seed);
+        let references: Vec<_> = passes.iter().map(|events| Reference { events, cluster }).collect();
+        let faults: Vec<_> = references.iter().map(Reference::faults).collect();
+        let racy = faults.iter().any(|faults| faults.0);
         prop_assert_eq!(result.as_ref().err().map(sim::Report::kind), racy.then_some(Fault::DataRace), "{:?}", result);
-        verdicts.lock().unwrap()[usize::from(racy)] += 1;
+        prop_assert!(racy || !faults.iter().any(|faults| faults.1), "a load is incoherent in {:?}", passes);
+
+        let is_stale = |(nth, event): (usize, &Event)| {
+            let later = references[0].source(nth).map_or(0, |source| source + 1)..nth;
+            event.3.is_some()
+                && later
+                    .filter_map(|other| references[0].same_cell(other, nth))
+                    .any(|(it, _)| matches!(it.op, Op::Store | Op::Swap))
+        };
+        let kinds = [
+            !racy,
+            racy,
+            racy && !faults[0].0 && result.unwrap_err().to_string().contains("reverse"),
+            passes[0].iter().enumerate().any(is_stale),
+        ];
+        counts.lock().unwrap().iter_mut().zip(kinds).for_each(|(count, is)| *count += usize::from(is));
         Ok(())
     });
     outcome.unwrap();
-    let [clean, racy] = verdicts.into_inner().unwrap();
-    assert!(clean > 800 && racy > 800, "the programs are too one-sided: {clean} clean, {racy} racy");
+    let counts = counts.into_inner().unwrap();
+    assert!(matches!(counts, [(800..), (800..), (10..), (10..)]), "the programs are too one-sided: {counts:?}");
 }

@@ -86,6 +86,46 @@ fn the_checker_keeps_to_its_memory_limit() {
     assert_eq!(buffer.last(), Some(&0), "it should stop well before the end");
 }
 
+#[test]
+fn a_table_that_every_thread_reads_takes_little_memory_and_all_of_it_counts() {
+    let mut buffer = [0_u32; 17];
+    let words = Global::new(&mut buffer);
+    let kernel = |has_barrier: bool, releasers: usize| {
+        (1..17).for_each(|i| _ = words.read(i));
+        if has_barrier {
+            block().synchronize();
+        }
+        if rank() < releasers {
+            words.atomic(0).fetch_add(1, std::sync::atomic::Ordering::AcqRel);
+        }
+    };
+    // Keeping every read would take 4 MiB.
+    let launch = sim::launch(64, 256).memory_limit(1 << 20);
+    launch.run(|| kernel(false, 1)).unwrap();
+    launch.run(|| kernel(true, 1)).unwrap();
+    only(launch.run(|| kernel(false, 256)), Fault::TooLarge);
+}
+
+#[test]
+fn an_early_exit_is_reported_where_panics_abort() {
+    let dir = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("aborting");
+    let manifest = format!(
+        "[package]\nname = 'aborting'\nedition = '2024'\n[[bin]]\nname = 'aborting'\npath = 'main.rs'\n[workspace]\n\
+         [profile.dev]\npanic = 'abort'\ndebug = false\n[dependencies]\nthreadgrid = {{ path = {:?}, features = ['sim'] }}",
+        env!("CARGO_MANIFEST_DIR")
+    );
+    let source = r#"fn main() {
+        let thread = threadgrid::Thread::this;
+        let result = threadgrid::sim::launch(1, 4).run(|| if thread().rank() > 0 { thread().block().synchronize() });
+        print!("{:?}", result.unwrap_err().kind());
+    }"#;
+    std::fs::create_dir_all(&dir).unwrap();
+    std::fs::write(dir.join("Cargo.toml"), manifest).unwrap();
+    std::fs::write(dir.join("main.rs"), source).unwrap();
+    let output = std::process::Command::new(env!("CARGO")).args(["run", "--quiet"]).current_dir(dir).output().unwrap();
+    assert_eq!(output.stdout, b"EarlyExit", "{}", String::from_utf8_lossy(&output.stderr));
+}
+
 fn use_stack(frames: usize) -> usize {
     let frame = black_box([frames; 512]);
     if frames == 0 { 0 } else { use_stack(frames - 1) + black_box(frame)[7] / frames }

@@ -12,7 +12,7 @@ use threadgrid::{Global, Input, LaunchShared, Thread, X, Y, shared};
 fn elements_of_every_width_keep_their_bits() {
     macro_rules! reversed {
         ($($type:ty = $values:expr;)*) => {$(
-            let (mut buffer, [a, b]): ([$type; 2], [$type; 2]) = ($values, $values);
+            let (mut buffer, [a, b]): (Vec<$type>, [$type; 2]) = ($values.to_vec(), $values);
             let global = Global::new(&mut buffer);
             sim::launch(1, 2).run(|| {
                 let pair = shared![$type; 2];
@@ -171,4 +171,65 @@ fn each_instantiation_has_its_own_shared_array() {
         all.iter().zip(0..).for_each(|(array, nth)| array.write(0, nth));
         assert_eq!(all.map(|array| (array.len(), array.read(0))), [(4, 2), (5, 1), (4, 2)]);
     });
+}
+
+#[test]
+fn a_misaligned_buffer_is_refused() {
+    threadgrid::kernel!(
+        fn first(input: &[[f32; 4]]) {
+            assert_eq!(input.len(), 3);
+        }
+    );
+    let mut floats = [0_f32; 16];
+    let skipped = (0..4).find(|&skipped| floats[skipped..].as_ptr().addr() % 16 == 4).unwrap();
+    let quads = &mut floats[skipped..].as_chunks_mut::<4>().0[..3];
+    let (launch, phrases) = (sim::launch(1, 1), ["misaligned", "multiple of 16 bytes, and is 4 past"]);
+    faulty(launch, Fault::IllegalLaunch, &phrases, || first(quads));
+    faulty(launch, Fault::IllegalLaunch, &phrases, || _ = Input::new(quads).read(0));
+    let out = Global::new(quads);
+    faulty(launch.unchecked(), Fault::IllegalLaunch, &phrases, || out.write(0, [0.0; 4]));
+}
+
+#[test]
+fn an_uninit_buffer_remembers_what_launches_have_written() {
+    let mut buffer = [5_u32; 9];
+    for writer in [sim::launch(1, 7), sim::launch(1, 7).unchecked()] {
+        let out = Global::uninit(&mut buffer);
+        writer.run(|| out.write(rank(), 1)).unwrap();
+        clean(sim::launch(1, 7), || assert_eq!(out.read(rank()), 1));
+        faulty(sim::launch(1, 8), Fault::UninitializedRead, &["index 7", "Global::uninit"], || _ = out.read(rank()));
+    }
+    // Only the write of the order that is kept counts.
+    let out = Global::uninit(&mut buffer);
+    sim::launch(1, 1).run(|| out.write(8, 0)).unwrap();
+    let race = || (out.atomic(8).fetch_add(1, std::sync::atomic::Ordering::Relaxed) == 0).then(|| out.write(rank(), 9));
+    sim::launch(1, 2).run(|| _ = race()).unwrap();
+    assert_eq!([0, 1].map(|index| sim::launch(1, 1).run(|| _ = out.read(index)).is_ok()), [false, true]);
+    let out = Global::new(&mut buffer);
+    clean(sim::launch(1, 9), || _ = out.read(rank()));
+}
+
+#[test]
+fn a_panics_kind_does_not_come_from_its_text() {
+    let (launch, four) = (sim::launch(1, 1), [0; 4].as_slice());
+    faulty(launch, Fault::OutOfRange, &["range end index 5"], || _ = &four[..5]);
+    faulty(launch, Fault::OutOfRange, &["range start index 5"], || _ = &four[5..]);
+    faulty(launch, Fault::Panic, &[], || panic!("too much shared memory"));
+    faulty(launch, Fault::Panic, &[], || panic!("index out of bounds"));
+}
+
+#[test]
+fn what_amd_lacks_is_refused() {
+    let kernels: [fn(); 4] = [
+        || block().named_barrier::<1>(1).synchronize(),
+        || block().cluster().synchronize(),
+        || _ = block().cluster().peer(shared![u32; 1], 0),
+        || threadgrid::fence(std::sync::atomic::Ordering::AcqRel, threadgrid::scope::Cluster),
+    ];
+    for kernel in kernels {
+        sim::launch(1, 1).run(kernel).unwrap();
+        let refusal =
+            support::only(sim::launch(1, 1).target(threadgrid::Target::Amd64).run(kernel), Fault::IllegalLaunch);
+        support::mentions(&refusal, &["`Target::Amd64` has no"]);
+    }
 }

@@ -148,6 +148,9 @@ pub enum Failure {
     Misuse,
     OutOfRange,
     WrongShape,
+    Misaligned,
+    /// The target lacks the operation.
+    Unsupported,
     TooMuchShared,
     /// The checker's memory.
     MemoryLimit,

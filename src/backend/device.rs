@@ -14,6 +14,13 @@ pub fn fail(_: Failure, message: fmt::Arguments<'_>) -> ! {
     if cfg!(debug_assertions) { panic!("{message}") } else { trap() }
 }
 
+/// The launch has promised it.
+#[inline(always)]
+pub fn check_alignment(_address: usize, _width: usize) {}
+
+#[inline(always)]
+pub fn begin_collective() {}
+
 #[inline(always)]
 pub fn trap() -> ! {
     core::intrinsics::abort()
@@ -50,6 +57,12 @@ pub fn shared_array(declare: impl FnOnce() -> SharedAddress) -> SharedPointer {
 }
 
 impl GlobalPointer {
+    /// Only the host makes a `Global`.
+    #[inline(always)]
+    pub fn unwritten(self, _len: usize, _element_bytes: usize) -> Self {
+        self
+    }
+
     /// Names are for the simulator's reports.
     #[inline(always)]
     pub fn named(self, _name: &'static &'static str) -> Self {

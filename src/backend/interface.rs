@@ -42,6 +42,8 @@ backend! {
 
     /// Fails the launch.
     fn fail(failure: Failure, message: fmt::Arguments<'_>) -> !;
+    /// Fails, where that can be known, if a buffer is not aligned to `width`.
+    fn check_alignment(address: usize, width: usize);
     fn print(text: fmt::Arguments<'_>);
 
     fn fence(ordering: Ordering, scope: Scope);
@@ -56,6 +58,8 @@ backend! {
 
     /// The source lane's word, or else the caller's own; and whether the source was within `bound`.
     fn shuffle(kind: Shuffle, mask: u64, word: u32, operand: u32, bound: u32) -> (u32, bool);
+    /// Says that the next shuffle begins a collective, which its lanes must reach by one path.
+    fn begin_collective();
     fn ballot(mask: u64, predicate: bool) -> u64;
     fn any(mask: u64, predicate: bool) -> bool;
     /// The lanes of `mask` that pass the same word.

@@ -1,5 +1,5 @@
 use super::{Known, named_reductions};
-use crate::backend::{Shuffle, hints};
+use crate::backend::{Backend, Hardware, Shuffle, hints};
 use crate::target::MAX_WARP_SIZE;
 use crate::{Element, Warp};
 
@@ -28,6 +28,9 @@ impl<const WIDTH: usize> Warp<WIDTH> {
             if 1 << step >= self.width() {
                 break;
             }
+            if step == 0 {
+                Hardware::begin_collective();
+            }
             if let (lower, true) = self.shift(value, Shuffle::Up, 1 << step) {
                 hints::keep_branch();
                 value = op(lower, value);
@@ -53,6 +56,7 @@ impl<const WIDTH: usize> Warp<WIDTH> {
     #[track_caller]
     pub fn broadcast<T: Element>(self, value: T, source: usize) -> T {
         super::check_source(source, self.size());
+        Hardware::begin_collective();
         self.shuffle(value, source)
     }
 
@@ -70,6 +74,9 @@ impl<const WIDTH: usize> Warp<WIDTH> {
         for step in 0..MOST_STEPS {
             if 1 << step >= self.width() {
                 break;
+            }
+            if step == 0 {
+                Hardware::begin_collective();
             }
             let other = self.shuffle_xor(value, 1 << step);
             // For a commutative operation the compiler merges the two arms.

@@ -133,6 +133,15 @@ unsafe impl<'a, T: Element> Parameter for &'a [T] {
         // SAFETY: the launch promised an aligned buffer of that length, which nothing writes.
         unsafe { core::slice::from_raw_parts(aligned(start), bounded(start.as_ptr(), len).0) }
     }
+
+    #[inline(always)]
+    #[track_caller]
+    fn named(self, _: &'static &'static str) -> Self {
+        if !self.is_empty() {
+            crate::memory::check_alignment(self.as_ptr());
+        }
+        self
+    }
 }
 
 // SAFETY: the two parts have the C layout in the trait's table.

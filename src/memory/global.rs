@@ -41,4 +41,32 @@ impl<'a, T: Element> Global<'a, T> {
         // SAFETY: the memory is the slice, which stays borrowed.
         unsafe { Self::from_parts(memory, Linear(buffer.len())) }
     }
+
+    /// The same, but its elements count as unwritten until a kernel writes them, in this launch or an earlier one.
+    /// `sim` reports a read of one, as it does for shared memory.
+    ///
+    /// ```
+    /// use threadgrid::sim::{self, Fault};
+    /// use threadgrid::{Global, Thread};
+    ///
+    /// let mut buffer = [0; 8];
+    /// let out = Global::uninit(&mut buffer);
+    /// sim::launch(1, 7).run(|| out.write(Thread::this().rank(), 1))?;
+    /// let report = sim::launch(1, 8).run(|| _ = out.read(Thread::this().rank()));
+    /// assert_eq!(report.unwrap_err().kind(), Fault::UninitializedRead);
+    /// # Ok::<(), sim::Report>(())
+    /// ```
+    ///
+    /// # Panics
+    /// As for [`new`](Self::new).
+    #[track_caller]
+    pub fn uninit(buffer: &'a mut [T]) -> Self
+    where
+        for<'b> Hardware: IsHost,
+    {
+        let view = Self::new(buffer);
+        let memory = GlobalMemory(view.memory().0.unwritten(view.len(), size_of::<T>()), PhantomData);
+        // SAFETY: the memory and the layout are the same.
+        unsafe { Self::from_parts(memory, view.layout()) }
+    }
 }

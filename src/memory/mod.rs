@@ -22,5 +22,6 @@ pub use input::{Input, Input2D, InputNd, Remapped};
 pub use launch_shared::LaunchShared;
 pub use mapping::{Linear, Mapping, Swizzled};
 pub use shared::{Shared, Shared2D, SharedNd};
+pub(crate) use space::check_alignment;
 pub use space::{GlobalMemory, InputMemory, Memory, PeerMemory, SharedMemory, Writable};
 pub use view::View;

@@ -3,7 +3,7 @@
 use core::marker::PhantomData;
 
 use super::Element;
-use crate::backend::{GlobalPointer, PeerPointer, Pointer, SharedPointer};
+use crate::backend::{Backend, GlobalPointer, Hardware, PeerPointer, Pointer, SharedPointer, access_width};
 use crate::sealed::Sealed;
 
 /// Memory that a [`View`](super::View) can read.
@@ -87,7 +87,9 @@ impl<T: Element> Memory for InputMemory<'_, T> {
     type Element = T;
 
     #[inline(always)]
+    #[track_caller]
     unsafe fn load(self, offset: usize) -> T {
+        check_alignment(self.0);
         // In bytes, or LLVM would scale and add each term of the offset by itself.
         // SAFETY: the caller vouches for the offset, and the borrow keeps writers away.
         unsafe { self.0.byte_add(offset * size_of::<T>()).read() }
@@ -96,5 +98,13 @@ impl<T: Element> Memory for InputMemory<'_, T> {
     #[inline(always)]
     fn skip(self, offset: usize) -> Self {
         Self(self.0.wrapping_add(offset), PhantomData)
+    }
+}
+
+#[inline(always)]
+#[track_caller]
+pub(crate) fn check_alignment<T>(start: *const T) {
+    if const { access_width::<T>() > align_of::<T>() } {
+        Hardware::check_alignment(start.addr(), access_width::<T>());
     }
 }

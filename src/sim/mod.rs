@@ -12,22 +12,25 @@
 //! assert_eq!(report.unwrap_err().kind(), Fault::DataRace);
 //! ```
 //!
-//! Blocks run on all cores, but results and reports are those of running them in order.
+//! Blocks run on all cores, but results and reports are the same on every run.
 //! `docs/checker.md` says what is checked, and what a clean run does not prove.
 
 mod check;
 mod exec;
 mod launch;
 mod memory;
+mod observer;
 mod plan;
 mod report;
 mod schedule;
+mod seeds;
 mod sync;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use launch::{Launch, launch};
 pub use report::{Fault, Finding, Report};
+pub use seeds::for_each_seed;
 
 /// No update here is left half done by a panic, so poison means nothing.
 #[inline]

@@ -5,18 +5,33 @@ use core::ops::Range;
 use std::sync::LazyLock;
 use std::{format, string::String, string::ToString, vec::Vec};
 
-use super::{Fault, Finding, Launch};
+use super::report::{Fault, Finding};
 use crate::Idx3;
+use crate::backend::Scope;
 use crate::backend::host::geometry::Geometry;
 use crate::backend::host::hook;
 
 /// About half an hour of the emptiest kernel.
 const MOST_THREADS: usize = 1 << 40;
 
+/// What a user has asked for.
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    pub geometry: Geometry,
+    pub shared_bytes: usize,
+    pub checked: bool,
+    pub seed: Option<u64>,
+    pub cores: Option<NonZero<usize>>,
+    pub stack_size: usize,
+    pub memory_limit: usize,
+    pub spin_limit: u64,
+}
+
 /// Where a thread is in its cluster.
 #[derive(Clone, Copy)]
 pub struct ThreadPlace {
     pub idx: Idx3,
+    pub rank: u16,
     pub block: u8,
     pub lane: u8,
     /// Counted over the whole cluster.
@@ -24,7 +39,7 @@ pub struct ThreadPlace {
 }
 
 pub struct Plan {
-    pub options: Launch,
+    pub options: Options,
     pub geometry: Geometry,
     pub cores: usize,
     /// Whether it pays to pass the turn between workers at every cluster. Each needs a core to itself, and
@@ -39,7 +54,7 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn new(options: Launch) -> Result<Self, Finding> {
+    pub fn new(options: Options) -> Result<Self, Finding> {
         static ALL_CORES: LazyLock<usize> =
             LazyLock::new(|| std::thread::available_parallelism().map_or(1, NonZero::get));
         admit(&options)?;
@@ -54,6 +69,7 @@ impl Plan {
                 for y in 0..geometry.block.y {
                     places.extend((0..geometry.block.x).zip(rank..).map(|(x, rank)| ThreadPlace {
                         idx: Idx3::new(x, y, z),
+                        rank: (block * block_size + rank) as u16,
                         block: block as u8,
                         lane: (rank & (warp_size - 1)) as u8,
                         warp: (block * block_warps + (rank >> warp_size.trailing_zeros())) as u16,
@@ -112,6 +128,19 @@ impl Plan {
         cluster * self.cluster_size() as u64 + rank as u64
     }
 
+    /// The narrowest scope that holds both threads.
+    pub fn scope_of(&self, a: u64, b: u64) -> Scope {
+        let groups = [(Scope::Block, self.block_size as u64), (Scope::Cluster, self.cluster_size() as u64)];
+        groups.into_iter().find(|(_, size)| a / size == b / size).map_or(Scope::Device, |(scope, _)| scope)
+    }
+
+    /// How many clusters the target holds at once, if their `shared!` arrays take this many bytes.
+    pub fn resident_clusters(&self, array_bytes: usize) -> u64 {
+        let blocks =
+            self.geometry.target.limits().resident_blocks(self.block_size, array_bytes + self.options.shared_bytes);
+        (blocks / self.cluster_blocks) as u64
+    }
+
     /// The block and the thread that have this id.
     pub fn coordinates(&self, id: u64) -> (Idx3, Idx3) {
         let place = self.places[id as usize % self.cluster_size()];
@@ -124,7 +153,7 @@ impl Plan {
     }
 }
 
-fn admit(&Launch { geometry, shared_bytes, stack_size, .. }: &Launch) -> Result<(), Finding> {
+fn admit(&Options { geometry, shared_bytes, stack_size, .. }: &Options) -> Result<(), Finding> {
     let illegal = |reason| Err(Finding::new(Fault::IllegalLaunch, reason));
     if hook::try_with(|_| ()).is_some() {
         return illegal("a kernel cannot start another launch".into());

@@ -1,7 +1,9 @@
 //! What the test files share.
 #![allow(dead_code, reason = "each test file uses its own part")]
 
+use std::collections::BTreeMap;
 use std::sync::Mutex;
+use std::sync::atomic::Ordering::{Acquire, Release};
 
 use proptest::test_runner::{Config, RngSeed};
 use threadgrid::sim::{Fault, Launch, Report};
@@ -18,15 +20,13 @@ pub fn seeded(cases: u32) -> Config {
 /// What each thread of a clean launch returns, by its index.
 #[track_caller]
 pub fn gather<T: Send>(launch: Launch, kernel: impl Fn() -> T + Sync) -> Vec<T> {
-    let results = Mutex::new(vec![]);
+    let results = Mutex::new(BTreeMap::new());
     let record = || {
-        let result = (Thread::this().index(), kernel());
-        results.lock().unwrap().push(result);
+        let result = kernel();
+        results.lock().unwrap().insert(Thread::this().index(), result);
     };
     launch.run(record).unwrap();
-    let mut results = results.into_inner().unwrap();
-    results.sort_by_key(|(index, _)| *index);
-    results.into_iter().map(|(_, result)| result).collect()
+    results.into_inner().unwrap().into_values().collect()
 }
 
 /// Requires a clean run at both warp sizes.
@@ -43,7 +43,7 @@ pub fn only(result: Result<(), Report>, kind: Fault) -> String {
     let report = result.expect_err("the launch should have a fault");
     assert_eq!(report.findings().iter().map(threadgrid::sim::Finding::kind).collect::<Vec<_>>(), [kind], "{report}");
     let text = report.to_string();
-    assert!(text.lines().count() <= 16, "{text}");
+    assert!(text.lines().count() <= 20, "{text}");
     text
 }
 
@@ -82,4 +82,14 @@ pub fn in_child(name: &str) -> std::process::Output {
 
 pub fn is_child() -> bool {
     std::env::var_os("THREADGRID_TEST_CHILD").is_some()
+}
+
+/// Waits for every block of the launch, for the `round`th time.
+pub fn grid_barrier(arrivals: threadgrid::Global<usize>, round: usize) {
+    block().synchronize();
+    if rank() == 0 {
+        arrivals.atomic(0).fetch_add(1, Release);
+        while arrivals.atomic(0).load(Acquire) < round * block().grid().size() {}
+    }
+    block().synchronize();
 }

@@ -33,8 +33,8 @@ pub fn all() -> Result<()> {
         .run()?;
     cmd!(sh, "cargo nextest run --workspace --no-fail-fast").run()?;
 
-    // The same tests on a standard library that checks its own preconditions, less the one that only compiles.
-    cmd!(sh, "cargo careful nextest run --package threadgrid --status-level fail -- --skip misuse_does_not_compile")
+    // The same tests on a standard library that checks its own preconditions, less those that run Cargo.
+    cmd!(sh, "cargo careful nextest run --package threadgrid --status-level fail -- --skip misuse_does_not_compile --skip where_panics_abort")
         .env("RUSTC_BOOTSTRAP", "1")
         .env("CARGO_TARGET_DIR", target_dir("careful")?)
         .run()?;

@@ -4,7 +4,7 @@
 mod emulated;
 
 use std::path::PathBuf;
-use std::sync::atomic::Ordering::{AcqRel, Relaxed};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
@@ -33,6 +33,7 @@ enum Workload {
     RelaxedCounter,
     AcqRelCounter,
     LastBlock,
+    LookBack,
 }
 
 #[derive(Parser)]
@@ -135,6 +136,18 @@ fn run(options: &Options) -> Result<f64> {
         Workload::Scatter => options.time(line, || out.write(Thread::this().index() * 40_507 % n, 1.0)),
         Workload::RelaxedCounter => options.time(line, || _ = words.atomic(0).fetch_add(1, Relaxed)),
         Workload::AcqRelCounter => options.time(line, || _ = words.atomic(0).fetch_add(1, AcqRel)),
+        Workload::LookBack => options.time(line, || {
+            let (block, mut before) = (Thread::this().block(), 0);
+            let sum = block.sum(1);
+            if Thread::this().rank() == 0 {
+                // A launch finds the sums of the one before, so each counts on from its own.
+                let launches = words.atomic(block.index()).load(Relaxed) / sum;
+                while block.index() > 0 && before <= launches * sum {
+                    before = words.atomic(block.index() - 1).load(Acquire);
+                }
+                words.atomic(block.index()).store((launches + 1) * sum, Release);
+            }
+        }),
         Workload::LastBlock => options.time(line, || {
             let (thread, block) = (Thread::this(), Thread::this().block());
             out.write(thread.index(), 1.0);

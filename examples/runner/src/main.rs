@@ -41,7 +41,11 @@ enum Command {
         kernels: PathBuf,
     },
     /// Check each example and each primitive in the simulator, at both warp sizes.
-    Sim,
+    Sim {
+        /// Check them under this many seeds too.
+        #[arg(long, default_value_t = 0)]
+        seeds: u64,
+    },
     /// Check compiled kernels on the emulator.
     Check {
         suite: Suite,
@@ -98,11 +102,11 @@ fn main() -> Result<()> {
     samples::seed(0);
     match Command::parse() {
         Command::Demo { kernels } => demo(&kernels),
-        Command::Sim => [Target::Nvidia, Target::Amd64].into_iter().try_for_each(|target| {
-            let devices = [(&*format!("sim, as {target:?}"), Device::Sim(target))];
-            Check::all(&devices, false, |check| examples::visit(Size::Small, target, check))?;
-            conform::simulate(target)
-        }),
+        Command::Sim { seeds } => {
+            [Target::Nvidia, Target::Amd64].into_iter().try_for_each(simulate)?;
+            threadgrid::sim::for_each_seed(0..seeds, || simulate(Target::Nvidia).expect("no seed should fail"));
+            Ok(())
+        }
         Command::Check { suite, ptx, gpu, seed, after } => {
             samples::seed(seed);
             if gpu {
@@ -120,6 +124,12 @@ fn main() -> Result<()> {
         }
         Command::Bundle { dir, results } => bundle::run(&dir, &results),
     }
+}
+
+fn simulate(target: Target) -> Result<()> {
+    let devices = [(&*format!("sim, as {target:?}"), Device::Sim(target))];
+    Check::all(&devices, false, |check| examples::visit(Size::Small, target, check))?;
+    conform::simulate(target)
 }
 
 fn check(suite: Suite, after: Option<&str>, heading: &str, module: &dyn Module) -> Result<()> {

@@ -1,6 +1,5 @@
 //! What each atomic operation makes of an element's bits.
 
-use super::hook::Effect;
 use crate::backend::{AtomicAccess, AtomicOp, Numeric, Reduction};
 
 /// The value that `access` leaves in an element of `size` bytes, or `None` if it only reads.
@@ -31,15 +30,4 @@ pub fn apply(access: AtomicAccess, size: usize, old: u64, flush_subnormals: bool
 fn add_f32(a: u32, b: u32, flush_subnormals: bool) -> u32 {
     let flush = |x: f32| if flush_subnormals && x.is_subnormal() { 0_f32.copysign(x) } else { x };
     flush(flush(f32::from_bits(a)) + flush(f32::from_bits(b))).to_bits()
-}
-
-impl Effect {
-    #[inline]
-    pub(super) fn of(old: u64, new: Option<u64>) -> Self {
-        match new {
-            None => Self::Read,
-            Some(new) if new == old => Self::WroteSameValue,
-            Some(_) => Self::Changed,
-        }
-    }
 }

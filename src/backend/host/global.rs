@@ -9,9 +9,9 @@ use core::panic::Location;
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
 use core::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64};
 
-use super::hook::{self, Effect, Place, Site};
-use super::{atomic, context};
-use crate::backend::{AtomicAccess, Pointer};
+use super::hook::{self, AtomicEvent, Place, Site};
+use super::{atomic, context, unwritten};
+use crate::backend::{AtomicAccess, Pointer, access_width};
 
 /// What a report calls a buffer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,6 +24,14 @@ pub enum Label {
 pub struct GlobalPointer {
     start: *mut u8,
     label: Label,
+    /// Globals are numbered with even numbers as they are made. One is added if its elements start unwritten.
+    number: u64,
+}
+
+static NEXT_NUMBER: AtomicU64 = AtomicU64::new(0);
+
+pub fn next_number() -> u64 {
+    NEXT_NUMBER.load(Relaxed)
 }
 
 // SAFETY: all access through the pointer is atomic.
@@ -39,7 +47,15 @@ impl GlobalPointer {
             hook::try_with(|_| ()).is_none(),
             "a kernel cannot make a `Global` from a slice: make it before the launch"
         );
-        Self { start, label: Label::MadeAt(Location::caller()) }
+        // A rewind knows an element only by its address.
+        start.expose_provenance();
+        Self { start, label: Label::MadeAt(Location::caller()), number: NEXT_NUMBER.fetch_add(2, Relaxed) }
+    }
+
+    /// Has the buffer's elements count as unwritten.
+    pub fn unwritten(self, len: usize, element_bytes: usize) -> Self {
+        unwritten::add_buffer(self.start.addr(), len, element_bytes);
+        Self { number: self.number | 1, ..self }
     }
 
     #[inline(always)]
@@ -50,11 +66,15 @@ impl GlobalPointer {
     /// # Safety
     /// As for the methods of [`Pointer`], for as long as the result is used.
     #[inline(always)]
+    #[track_caller]
     unsafe fn element<'a, T>(self, index: usize) -> GlobalElement<'a> {
+        if const { access_width::<T>() > align_of::<T>() } {
+            hook::check_alignment(self.start.addr(), access_width::<T>());
+        }
         // SAFETY: the element lies within the array.
         let address = unsafe { self.start.add(index * size_of::<T>()) };
         let (size, piece) = (size_of::<T>(), align_of::<T>());
-        GlobalElement { address, size, piece, index, label: self.label, live: PhantomData }
+        GlobalElement { address, size, piece, index, label: self.label, number: self.number, live: PhantomData }
     }
 }
 
@@ -66,7 +86,40 @@ pub struct GlobalElement<'a> {
     piece: usize,
     pub index: usize,
     pub label: Label,
+    number: u64,
     live: PhantomData<&'a ()>,
+}
+
+/// An element's size, and the width of its pieces.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct ElementShape(usize);
+
+impl ElementShape {
+    #[inline(always)]
+    pub fn size(self) -> usize {
+        self.0 >> u8::BITS
+    }
+
+    /// The inverse of [`GlobalElement::save`].
+    ///
+    /// # Safety
+    /// There is an element of this shape at `address`, in a buffer that is lent to a `Global`.
+    #[inline]
+    pub unsafe fn restore(self, address: usize, bytes: &[u8]) {
+        let (address, size, piece) =
+            (core::ptr::with_exposed_provenance_mut(address), self.size(), usize::from(self.0 as u8));
+        let element = GlobalElement {
+            address,
+            size,
+            piece,
+            index: 0,
+            label: Label::Parameter(&""),
+            number: 0,
+            live: PhantomData,
+        };
+        // SAFETY: the element is live, and the slice has its size.
+        unsafe { element.copy_from(bytes[..size].as_ptr()) }
+    }
 }
 
 /// Runs `$body` for each piece, with `$atomic` its cell and `$at` its byte offset.
@@ -102,6 +155,29 @@ impl GlobalElement<'_> {
         self.size
     }
 
+    #[inline(always)]
+    pub fn shape(&self) -> ElementShape {
+        ElementShape(self.size << u8::BITS | self.piece)
+    }
+
+    /// Its `Global`'s: one that was made later has a higher number.
+    #[inline(always)]
+    pub fn number(&self) -> u64 {
+        self.number
+    }
+
+    #[inline(always)]
+    pub fn starts_unwritten(&self) -> bool {
+        self.number & 1 == 1
+    }
+
+    #[inline(always)]
+    fn note_write(&self) {
+        if self.starts_unwritten() {
+            unwritten::set_written(self.address(), true);
+        }
+    }
+
     /// # Safety
     /// `to` has room for the element.
     #[inline(always)]
@@ -123,12 +199,6 @@ impl GlobalElement<'_> {
     pub fn save(&self, bytes: &mut [u8]) {
         // SAFETY: the slice has the element's size.
         unsafe { self.copy_to(bytes[..self.size].as_mut_ptr()) }
-    }
-
-    /// The inverse of [`save`](Self::save).
-    pub fn restore(&self, bytes: &[u8]) {
-        // SAFETY: the slice has the element's size.
-        unsafe { self.copy_from(bytes[..self.size].as_ptr()) }
     }
 }
 
@@ -164,6 +234,7 @@ impl Pointer for GlobalPointer {
             let site = Location::caller();
             hook::try_with(|hook| hook.global_write(&{ element }, site));
         }
+        element.note_write();
         // SAFETY: `T` has no padding.
         unsafe { element.copy_from((&raw const value).cast()) }
     }
@@ -175,7 +246,8 @@ impl Pointer for GlobalPointer {
         // SAFETY: the caller vouches for the element.
         let element = unsafe { self.element::<T>(index) };
         let (place, site) = (Place::Global(element), Location::caller());
-        hook::try_with(|hook| hook.before_global_atomic(element, site));
+        hook::require_scope(access.scope);
+        hook::try_with(|hook| hook.before_atomic(&place, &access, site));
 
         let flush = context::target().is_some_and(|target| target.limits().flushes_atomic_sums);
         let apply = |old| atomic::apply(access, size_of::<T>(), old, flush);
@@ -190,7 +262,11 @@ impl Pointer for GlobalPointer {
             let (Ok(old) | Err(old)) = cell.try_update(SeqCst, SeqCst, apply);
             old
         };
-        hook::try_with(|hook| hook.after_atomic(place, access, Effect::of(old, apply(old)), site));
-        old
+        let event = AtomicEvent { place, access: &access, old, new: apply(old), site };
+        let seen = hook::try_with(|hook| hook.after_atomic(&event)).unwrap_or(old);
+        if event.new.is_some() {
+            element.note_write();
+        }
+        seen
     }
 }

@@ -9,6 +9,7 @@ use core::sync::atomic::Ordering;
 use super::global::GlobalElement;
 use super::shared::{SharedArray, SharedPointer};
 use crate::backend::{AtomicAccess, Failure, Scope, Shuffle};
+use crate::target::Limits;
 
 /// A place in the kernel's source.
 pub type Site = &'static Location<'static>;
@@ -28,29 +29,45 @@ pub enum Place<'a> {
     Shared(SharedElement),
 }
 
-/// What an atomic access did to memory.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Effect {
-    Read,
-    WroteSameValue,
-    Changed,
+impl Place<'_> {
+    /// Within its own memory.
+    #[inline]
+    pub fn address(&self) -> usize {
+        match self {
+            Self::Global(element) => element.address(),
+            Self::Shared(element) => element.offset,
+        }
+    }
 }
 
-/// Calls that return without waiting for other threads, except to let them run.
+/// An atomic access that has been made.
+pub struct AtomicEvent<'a> {
+    pub place: Place<'a>,
+    pub access: &'a AtomicAccess,
+    pub old: u64,
+    /// `None` if it only read.
+    pub new: Option<u64>,
+    pub site: Site,
+}
+
+/// Any of these may let other threads run.
 pub trait Hook {
     /// The calling block's copy of `array`, or of the launch-sized memory.
     #[track_caller]
     fn shared_array(&self, array: Option<&SharedArray>) -> SharedPointer;
     fn launch_shared_bytes(&self) -> usize;
     fn peer_shared(&self, pointer: SharedPointer, rank: u32) -> SharedPointer;
-    // These four precede plain accesses, while `observing`.
+    // These four precede plain accesses, if it [sees accesses](Mode::sees_accesses).
     fn global_read(&self, element: &GlobalElement<'_>, site: Site);
     fn global_write(&self, element: &GlobalElement<'_>, site: Site);
     fn shared_read(&self, element: &SharedElement, site: Site);
     fn shared_write(&self, element: &SharedElement, site: Site);
-    fn before_global_atomic(&self, element: GlobalElement<'_>, site: Site);
-    fn after_atomic(&self, place: Place<'_>, access: AtomicAccess, effect: Effect, site: Site);
-    fn fence(&self, ordering: Ordering, scope: Scope);
+    fn before_atomic(&self, place: &Place<'_>, access: &AtomicAccess, site: Site);
+    /// Gives the value that the access is to have seen.
+    fn after_atomic(&self, event: &AtomicEvent<'_>) -> u64;
+    fn fence(&self, ordering: Ordering, scope: Scope, site: Site);
+    /// Suspends the thread, if the hook [sees waits](Mode::sees_waits).
+    fn wait(&self, call: &Call) -> u64;
     /// The thread is about to panic, at `site`.
     fn will_fail(&self, failure: Failure, site: Site);
     fn print(&self, text: fmt::Arguments<'_>, site: Site);
@@ -75,12 +92,29 @@ pub enum Wait {
         word: u32,
     },
     ActiveMask,
-    /// For its block's turn at the launch's global atomics.
-    Turn,
-    /// For the other threads to run, having used up this much of the launch's patience.
-    Others {
-        impatience: u8,
-    },
+    /// For a reason of the simulator's own.
+    Scheduler,
+}
+
+impl Wait {
+    #[inline(always)]
+    pub fn begins_collective(&self) -> bool {
+        matches!(self, Self::Warp { op: WarpOp::Shuffle { begins_collective: true, .. }, .. })
+    }
+}
+
+/// What a suspended thread waits for, and where.
+#[derive(Clone, Copy)]
+pub struct Call {
+    pub wait: Wait,
+    pub site: Site,
+}
+
+/// Which frequent events a hook wants. Without them a kernel runs faster.
+#[derive(Clone, Copy)]
+pub struct Mode {
+    pub sees_accesses: bool,
+    pub sees_waits: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -94,22 +128,28 @@ pub enum WarpOp {
         kind: Shuffle,
         operand: u8,
         bound: u8,
+        begins_collective: bool,
     },
 }
 
 std::thread_local! {
     static HOOK: Cell<Option<NonNull<dyn Hook>>> = const { Cell::new(None) };
+    static SEES_WAITS: Cell<bool> = const { Cell::new(false) };
     static OBSERVING: Cell<bool> = const { Cell::new(false) };
 }
 
 /// Runs `body` with `hook` serving this OS thread, which has none yet.
-pub fn install<R>(hook: &dyn Hook, observe: bool, body: impl FnOnce() -> R) -> R {
+///
+/// # Safety
+/// The hook outlives each thread that is suspended within one of its methods.
+pub unsafe fn install<R>(hook: &dyn Hook, mode: Mode, body: impl FnOnce() -> R) -> R {
     struct Uninstall;
 
     impl Drop for Uninstall {
         fn drop(&mut self) {
             HOOK.set(None);
             OBSERVING.set(false);
+            SEES_WAITS.set(false);
         }
     }
 
@@ -117,13 +157,14 @@ pub fn install<R>(hook: &dyn Hook, observe: bool, body: impl FnOnce() -> R) -> R
     let hook = unsafe { core::mem::transmute::<&dyn Hook, NonNull<dyn Hook + 'static>>(hook) };
     let _uninstall = Uninstall;
     HOOK.set(Some(hook));
-    OBSERVING.set(observe);
+    OBSERVING.set(mode.sees_accesses);
+    SEES_WAITS.set(mode.sees_waits);
     body()
 }
 
 #[inline(always)]
 pub fn try_with<R>(call: impl FnOnce(&dyn Hook) -> R) -> Option<R> {
-    // SAFETY: the pointer is set only within `install`, which borrows the hook.
+    // SAFETY: the pointer is set only within `install`, whose caller keeps the hook for as long as this call lasts.
     HOOK.get().map(|hook| call(unsafe { hook.as_ref() }))
 }
 
@@ -131,7 +172,7 @@ pub fn try_with<R>(call: impl FnOnce(&dyn Hook) -> R) -> Option<R> {
 macro_rules! call {
     ($($method:tt)*) => {{
         let Some(hook) = $crate::backend::host::hook::current() else { $crate::backend::host::hook::needs_sim() };
-        // SAFETY: the pointer is set only within `install`, which borrows the hook.
+        // SAFETY: the pointer is set only within `install`, whose caller keeps the hook for as long as this call lasts.
         unsafe { hook.as_ref() }.$($method)*
     }};
 }
@@ -157,10 +198,56 @@ pub fn observing() -> bool {
     OBSERVING.get()
 }
 
+#[inline(always)]
+pub fn sees_waits() -> bool {
+    SEES_WAITS.get()
+}
+
 #[inline]
+#[track_caller]
 pub fn fence(ordering: Ordering, scope: Scope) {
+    require_scope(scope);
     core::sync::atomic::fence(ordering);
-    try_with(|hook| hook.fence(ordering, scope));
+    let site = Location::caller();
+    try_with(|hook| hook.fence(ordering, scope, site));
+}
+
+/// Fails if the target lacks something, where a build for it would not compile.
+#[inline(always)]
+#[track_caller]
+pub fn require(has: impl FnOnce(&Limits) -> bool, what: &str) {
+    if let Some(target) = super::context::target().filter(|target| !has(target.limits())) {
+        fail(Failure::Unsupported, format_args!("`Target::{target:?}` has no {what}"));
+    }
+}
+
+#[inline(always)]
+#[track_caller]
+pub fn require_clusters() {
+    require(|limits| limits.cluster_blocks > 1, "thread block clusters");
+}
+
+#[inline(always)]
+#[track_caller]
+pub fn require_scope(scope: Scope) {
+    if scope == Scope::Cluster {
+        require_clusters();
+    }
+}
+
+/// A GPU moves an element in pieces that may be wider than its alignment in Rust.
+#[inline(always)]
+#[track_caller]
+pub fn check_alignment(address: usize, width: usize) {
+    if !address.is_multiple_of(width) && current().is_some() {
+        let offset = address % width;
+        fail(
+            Failure::Misaligned,
+            format_args!(
+                "a buffer is misaligned: it must start at a multiple of {width} bytes, and is {offset} past one"
+            ),
+        );
+    }
 }
 
 #[track_caller]

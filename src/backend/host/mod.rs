@@ -10,12 +10,13 @@ pub mod shared;
 #[cfg(feature = "sim")]
 pub mod switch;
 mod sync;
+pub mod unwritten;
 
 /// The functions that every backend has.
 pub mod portable {
     pub use super::context::{read, warp_size};
     pub use super::global::GlobalPointer;
-    pub use super::hook::{fail, fence, print};
+    pub use super::hook::{check_alignment, fail, fence, print};
     pub use super::shared::{SharedPointer, SharedPointer as PeerPointer};
     pub use super::sync::*;
     use crate::backend::{Hardware, HasClusters, HasNamedBarriers, HasPrinting, IsHost};

@@ -10,7 +10,7 @@ use core::panic::Location;
 use std::vec::Vec;
 
 use super::atomic;
-use super::hook::{self, Effect, Place, SharedElement};
+use super::hook::{self, AtomicEvent, Place, SharedElement};
 use crate::backend::{AtomicAccess, Pointer};
 
 /// One `shared!`, in one instantiation of the function around it.
@@ -87,12 +87,13 @@ impl Arena {
     pub fn poison(&mut self) {
         // An empty `memset` at a dangling address takes a slow microcode path on some processors.
         if !self.0.is_empty() {
+            WINDOW.set(CLOSED);
             self.0.fill(Self::POISON);
-            self.open();
         }
     }
 
-    fn open(&mut self) {
+    /// Makes it the arena that pointers reach. Call it after each change of hook.
+    pub fn open(&mut self) {
         let len = self.0.len();
         let unobserved_len = if hook::observing() { 0 } else { len };
         WINDOW.set(Window { start: self.0.as_mut_ptr(), len, unobserved_len });
@@ -129,6 +130,7 @@ impl SharedPointer {
     #[inline]
     #[track_caller]
     pub fn in_block(self, rank: u32) -> Self {
+        hook::require_clusters();
         hook::call!(peer_shared(self, rank))
     }
 
@@ -164,6 +166,13 @@ fn address(element: SharedElement) -> *mut u8 {
     window.start.wrapping_add(element.offset)
 }
 
+impl SharedElement {
+    pub fn bytes(&self) -> Vec<u8> {
+        // SAFETY: the bytes are in this OS thread's arena, and are initialised.
+        unsafe { core::slice::from_raw_parts(address(*self), self.size) }.to_vec()
+    }
+}
+
 impl Pointer for SharedPointer {
     #[inline(always)]
     fn skip(self, bytes: usize) -> Self {
@@ -188,6 +197,8 @@ impl Pointer for SharedPointer {
     #[track_caller]
     unsafe fn atomic<T: Copy>(self, index: usize, access: AtomicAccess) -> u64 {
         let (element, site) = (self.element::<T>(index), Location::caller());
+        hook::require_scope(access.scope);
+        hook::try_with(|hook| hook.before_atomic(&Place::Shared(element), &access, site));
         let (address, narrow) = (address(element), size_of::<T>() == 4);
         // SAFETY: the element's 4 or 8 bytes are in the arena, which no other OS thread reaches.
         let (old, new) = unsafe {
@@ -204,7 +215,9 @@ impl Pointer for SharedPointer {
             }
             (old, new)
         };
-        hook::try_with(|hook| hook.after_atomic(Place::Shared(element), access, Effect::of(old, new), site));
-        old
+        hook::try_with(|hook| {
+            hook.after_atomic(&AtomicEvent { place: Place::Shared(element), access: &access, old, new, site })
+        })
+        .unwrap_or(old)
     }
 }

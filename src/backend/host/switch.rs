@@ -5,14 +5,7 @@ use core::cell::Cell;
 use core::ptr::NonNull;
 use std::boxed::Box;
 
-use super::hook::{self, Site, Wait};
-
-/// What a suspended thread waits for, and where.
-#[derive(Clone, Copy)]
-pub struct Call {
-    pub wait: Wait,
-    pub site: Site,
-}
+use super::hook::{self, Call, Wait};
 
 /// Takes a call, or `None` from a stack that has run out of threads, and gives the answer.
 pub type Switch = corosensei::Yielder<u64, Option<NonNull<Call>>>;
@@ -37,8 +30,19 @@ pub fn stack_top() -> usize {
 
 #[inline(always)]
 #[track_caller]
-pub fn wait_at(wait: Wait, site: Site) -> u64 {
-    let answer = suspend(Some(&Call { wait, site }));
+pub fn wait(wait: Wait) -> u64 {
+    let call = &Call { wait, site: core::panic::Location::caller() };
+    if hook::sees_waits() {
+        core::hint::cold_path();
+        return hook::call!(wait(call));
+    }
+    suspend_thread(call)
+}
+
+#[inline(always)]
+#[track_caller]
+pub fn suspend_thread(call: &Call) -> u64 {
+    let answer = suspend(Some(call));
     if CANCELLING.get() {
         unwind();
     }
@@ -60,8 +64,8 @@ pub fn suspend(call: Option<&Call>) -> u64 {
 
 #[cold]
 fn unwind() {
-    // A destructor that waits must not start a second unwind.
-    if !std::thread::panicking() {
+    // A destructor that waits must not start a second unwind. Where panics abort, the thread runs on to its end.
+    if cfg!(panic = "unwind") && !std::thread::panicking() {
         std::panic::resume_unwind(Box::new(()));
     }
 }

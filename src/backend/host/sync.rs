@@ -1,19 +1,21 @@
 //! Operations that wait for other threads. Each suspends the caller until `sim` answers it.
 
-use super::hook::{Wait, WarpOp};
+use core::cell::Cell;
+
+use super::hook::{self, Wait, WarpOp};
+#[cfg(feature = "sim")]
+use super::switch::wait;
 use crate::backend::{Numeric, Reduction, Shuffle};
 
-#[cfg(feature = "sim")]
-#[inline(always)]
-#[track_caller]
-fn wait(wait: Wait) -> u64 {
-    super::switch::wait_at(wait, core::panic::Location::caller())
+std::thread_local! {
+    /// Set just before a shuffle, which takes it.
+    static BEGINS_COLLECTIVE: Cell<bool> = const { Cell::new(false) };
 }
 
 #[cfg(not(feature = "sim"))]
 #[track_caller]
 fn wait(_: Wait) -> u64 {
-    super::hook::needs_sim()
+    hook::needs_sim()
 }
 
 #[inline(always)]
@@ -41,12 +43,14 @@ pub fn block_barrier_any(predicate: bool) -> Option<bool> {
 #[inline(always)]
 #[track_caller]
 pub fn named_barrier(id: u32, warps: u32, and_wait: bool) {
+    hook::require(|limits| limits.has_named_barriers, "named barriers");
     wait(Wait::NamedBarrier { id: id as u8, warps: warps as u8, wait: and_wait });
 }
 
 #[inline(always)]
 #[track_caller]
 pub fn cluster_barrier() {
+    hook::require_clusters();
     wait(Wait::ClusterBarrier);
 }
 
@@ -59,7 +63,12 @@ pub fn warp_barrier(mask: u64) {
 #[inline(always)]
 #[track_caller]
 pub fn shuffle(kind: Shuffle, mask: u64, word: u32, operand: u32, bound: u32) -> (u32, bool) {
-    let op = WarpOp::Shuffle { kind, operand: operand as u8, bound: bound as u8 };
+    let op = WarpOp::Shuffle {
+        kind,
+        operand: operand as u8,
+        bound: bound as u8,
+        begins_collective: BEGINS_COLLECTIVE.take(),
+    };
     let answer = wait(Wait::Warp { op, mask, word });
     (answer as u32, answer >> 32 != 0)
 }
@@ -91,4 +100,9 @@ pub fn active_mask() -> u64 {
 #[inline(always)]
 pub fn reduce(_: Reduction, _: Numeric, _mask: u64, _word: u32) -> Option<u32> {
     None
+}
+
+#[inline(always)]
+pub fn begin_collective() {
+    BEGINS_COLLECTIVE.set(true);
 }

@@ -23,7 +23,7 @@ pub use registers::*;
 pub use sync::*;
 pub use warp::*;
 
-pub use super::device::{IS_GPU, fail, fma_f32, fma_f64, sqrt_f32, sqrt_f64};
+pub use super::device::{IS_GPU, begin_collective, check_alignment, fail, fma_f32, fma_f64, sqrt_f32, sqrt_f64};
 
 /// What this backend's macros expand to.
 pub mod exported {

@@ -86,7 +86,7 @@ impl Access {
 
     /// The kind and the scope together.
     #[inline(always)]
-    pub fn sort(self) -> u8 {
+    fn sort(self) -> u8 {
         self.stamp.get() as u8 & 0xF
     }
 

@@ -7,6 +7,8 @@ use core::array;
 use core::ops::Range;
 use std::sync::Arc;
 
+use super::meter::Charge;
+
 const BITS: u32 = 3;
 const FAN: usize = 1 << BITS;
 
@@ -14,7 +16,17 @@ const FAN: usize = 1 << BITS;
 #[derive(Clone)]
 pub enum Clock {
     Uniform(u32),
-    Split(Arc<[Clock; FAN]>),
+    Split(Arc<Node>),
+}
+
+#[derive(Clone)]
+pub struct Node {
+    parts: [Clock; FAN],
+    _charge: Charge,
+}
+
+fn split(parts: [Clock; FAN]) -> Clock {
+    Clock::Split(Arc::new(Node { parts, _charge: Charge::new(size_of::<Node>() + 2 * size_of::<usize>()) }))
 }
 
 impl Default for Clock {
@@ -40,9 +52,9 @@ impl Clock {
         loop {
             match node {
                 Self::Uniform(epoch) => return *epoch,
-                Self::Split(parts) => {
+                Self::Split(inner) => {
                     height -= 1;
-                    node = &parts[(thread >> (BITS * height)) as usize % FAN];
+                    node = &inner.parts[(thread >> (BITS * height)) as usize % FAN];
                 }
             }
         }
@@ -55,11 +67,11 @@ impl Clock {
         }
         match *self {
             Self::Uniform(known) if known >= epoch => return,
-            Self::Uniform(known) => *self = Self::Split(Arc::new(array::from_fn(|_| Self::Uniform(known)))),
+            Self::Uniform(known) => *self = split(array::from_fn(|_| Self::Uniform(known))),
             Self::Split(_) => {}
         }
-        let Self::Split(parts) = self else { return };
-        let (parts, shift) = (Arc::make_mut(parts), BITS * (height - 1));
+        let Self::Split(node) = self else { return };
+        let (parts, shift) = (&mut Arc::make_mut(node).parts, BITS * (height - 1));
         for nth in threads.start >> shift..=(threads.end - 1) >> shift {
             let first = nth << shift;
             let within = threads.start.saturating_sub(first)..(threads.end - first).min(1 << shift);
@@ -87,11 +99,11 @@ impl Clock {
             return self.clone();
         }
         let parts = array::from_fn(|nth| self.part(nth).joined(other.part(nth)));
-        uniform(&parts).unwrap_or_else(|| Self::Split(Arc::new(parts)))
+        uniform(&parts).unwrap_or_else(|| split(parts))
     }
 
     /// Whether it knows all that `other` does.
-    fn covers(&self, other: &Self) -> bool {
+    pub fn covers(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Uniform(own), Self::Uniform(other)) => own >= other,
             _ => other.is_zero() || self.is(other) || (0..FAN).all(|nth| self.part(nth).covers(other.part(nth))),
@@ -101,7 +113,7 @@ impl Clock {
     fn part(&self, nth: usize) -> &Self {
         match self {
             Self::Uniform(_) => self,
-            Self::Split(parts) => &parts[nth],
+            Self::Split(node) => &node.parts[nth],
         }
     }
 

@@ -5,9 +5,26 @@ use std::format;
 use super::access::Access;
 use super::findings::Array;
 use super::order::Present;
-use super::{Context, Element};
+use super::shadow::ShadowMemory;
 use crate::backend::Scope;
-use crate::sim::{Fault, Finding};
+use crate::sim::lock;
+use crate::sim::plan::Plan;
+use crate::sim::report::{Fault, Finding};
+
+/// An element, as a report names it.
+#[derive(Clone, Copy)]
+pub struct Element {
+    pub array: Array,
+    pub index: usize,
+}
+
+/// The cluster that is being checked, and its launch.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub plan: &'a Plan,
+    pub shadow: &'a ShadowMemory,
+    pub cluster: u64,
+}
 
 impl Context<'_> {
     fn show(&self, finding: Finding, access: Access) -> Finding {
@@ -17,7 +34,7 @@ impl Context<'_> {
             Scope::Device | Scope::System => "",
         };
         let what = format!("{scope}{} by {}", access.kind().name(), self.plan.describe(access.thread));
-        finding.by(self.plan.coordinates(access.thread)).at(self.shadow.sites.get(access.site()), what)
+        finding.by(self.plan.coordinates(access.thread)).at(self.shadow.pass.sites.get(access.site()), what)
     }
 
     #[cold]
@@ -27,7 +44,12 @@ impl Context<'_> {
             let (first, second) = if in_lockstep { (later, earlier) } else { (earlier, later) };
             let order = format!("{} after {}", second.kind().name(), first.kind().name());
             let finding = Finding::new(Fault::DataRace, format!("data race ({order}) on index {index} of {array}"));
-            self.show(self.show(finding, first), second).help(self.cure(array, earlier, later, now))
+            let log =
+                self.shadow.pass.log.as_ref().filter(|_| !(earlier.kind().is_atomic() && later.kind().is_atomic()));
+            (
+                self.show(self.show(finding, first), second).help(self.cure(array, earlier, later, now)),
+                log.map(|log| lock(log).open_case(self.plan, earlier, later)),
+            )
         });
     }
 
@@ -53,8 +75,13 @@ impl Context<'_> {
         self.shadow.findings.add(Fault::UninitializedRead, array, now.interval(), || {
             let finding =
                 Finding::new(Fault::UninitializedRead, format!("uninitialised read of index {index} of {array}"));
-            self.show(finding, read)
-                .help("shared memory starts out as garbage, not zero: write it, synchronize, then read")
+            let help = match array {
+                Array::Shared(_) => "shared memory starts out as garbage, not zero: write it, synchronize, then read",
+                Array::Global(_) => {
+                    "no launch has written it since `Global::uninit`: check the bounds of the one that should"
+                }
+            };
+            (self.show(finding, read).help(help), None)
         });
     }
 
@@ -71,7 +98,7 @@ impl Context<'_> {
                 ("may not have started", "call `cluster.synchronize()` before the first access to a peer")
             };
             let title = format!("block {owner} {state} when a peer accesses index {index} of its {array}");
-            self.show(Finding::new(Fault::AbsentPeer, title), access).help(help)
+            (self.show(Finding::new(Fault::AbsentPeer, title), access).help(help), None)
         });
     }
 }

@@ -7,7 +7,8 @@ use std::{format, vec, vec::Vec};
 
 use crate::backend::host::global::Label;
 use crate::backend::host::hook::Site;
-use crate::sim::{Fault, Finding, lock};
+use crate::sim::lock;
+use crate::sim::report::{Fault, Finding};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Array {
@@ -27,6 +28,8 @@ impl fmt::Display for Array {
 
 struct Group {
     first: Finding,
+    /// The number under which a race is kept, to be explained.
+    case: Option<usize>,
     arrays: Vec<Array>,
     /// The block barriers after which it showed.
     intervals: Vec<Option<Site>>,
@@ -42,14 +45,21 @@ pub struct Findings {
 impl Findings {
     /// Counts a faulty access. One missing barrier shows on several arrays and lines, so accesses
     /// belong together if they share an array, or follow the same barrier.
-    pub fn add(&self, kind: Fault, array: Array, interval: Option<Site>, describe: impl FnOnce() -> Finding) {
+    pub(super) fn add(
+        &self,
+        kind: Fault,
+        array: Array,
+        interval: Option<Site>,
+        describe: impl FnOnce() -> (Finding, Option<usize>),
+    ) {
         self.any.store(true, Relaxed);
         let mut groups = lock(&self.groups);
         let related = |group: &&mut Group| {
             group.first.kind() == kind && (group.arrays.contains(&array) || group.intervals.contains(&interval))
         };
         let Some(group) = groups.iter_mut().find(related) else {
-            return groups.push(Group { first: describe(), arrays: vec![array], intervals: vec![interval], count: 1 });
+            let (first, case) = describe();
+            return groups.push(Group { first, case, arrays: vec![array], intervals: vec![interval], count: 1 });
         };
         group.count += 1;
         if !group.arrays.contains(&array) {
@@ -64,7 +74,11 @@ impl Findings {
         self.any.load(Relaxed)
     }
 
-    pub fn take(&self) -> Vec<Finding> {
+    pub fn first(&self) -> Option<Finding> {
+        lock(&self.groups).first().map(|group| group.first.clone())
+    }
+
+    pub(super) fn take(&self, explain: impl Fn(usize) -> Option<&'static str>) -> Vec<Finding> {
         self.any.store(false, Relaxed);
         let mut groups = core::mem::take(&mut *lock(&self.groups));
         // Each of these is a symptom of a kind before it: a read that comes too early finds nothing written.
@@ -82,13 +96,13 @@ impl Findings {
                 group.first.kind() != symptom || group.arrays.iter().any(|array| !explained.contains(array))
             });
         }
-        groups.into_iter().map(Group::finding).collect()
+        groups.into_iter().map(|group| group.finding(&explain)).collect()
     }
 }
 
 impl Group {
-    fn finding(self) -> Finding {
-        let finding = self.first.counted(self.count);
+    fn finding(self, explain: impl Fn(usize) -> Option<&'static str>) -> Finding {
+        let finding = self.case.and_then(explain).into_iter().fold(self.first.counted(self.count), Finding::help);
         match &self.arrays[1..] {
             [] => finding,
             [other] => finding.note(format!("it also affects {other}")),

@@ -1,8 +1,12 @@
 //! The accesses to one element that a later one could race with.
+//!
+//! As in Flanagan and Freund's `FastTrack` (2009), the common element has one write and at most one read since.
 
 use std::{boxed::Box, vec::Vec};
 
 use super::access::{Access, Kind};
+use super::access_list::{AccessList, Compact};
+use super::meter::Charge;
 use super::order::Present;
 use crate::backend::Scope;
 
@@ -27,19 +31,23 @@ impl Default for Since {
     }
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 struct Many {
-    reads: Vec<Access>,
-    atomics: Vec<Access>,
+    reads: AccessList,
+    atomics: Vec<Atomics>,
     atomically_written: bool,
-    /// Whether any atomic was narrower than the device.
-    narrow: bool,
-    /// The first thread of the block that made all the atomics, if one did.
-    sole_block: Option<u64>,
+    charge: Charge,
 }
 
-/// Tells whether a thread's cluster has ended without releasing, so that nothing can ever follow its accesses.
-pub type Sealed<'a> = &'a dyn Fn(u64) -> bool;
+/// Those of one kind and scope.
+#[derive(Clone)]
+struct Atomics {
+    kind: Kind,
+    scope: Scope,
+    /// The first thread of the block that made them all, if one did.
+    sole_block: Option<u64>,
+    accesses: AccessList,
+}
 
 impl History {
     pub const EMPTY: Self = Self { write: None, since: Since::Other(None) };
@@ -61,8 +69,8 @@ impl History {
         match &mut self.since {
             Since::Other(Some(many)) => {
                 many.reads.clear();
-                many.atomics.clear();
-                (many.atomically_written, many.narrow) = (false, false);
+                many.atomics.iter_mut().for_each(|atomics| atomics.accesses.clear());
+                many.atomically_written = false;
             }
             Since::Other(None) => {}
             since @ Since::OneRead(_) => *since = Since::Other(None),
@@ -81,7 +89,7 @@ impl History {
 
     /// Adds `access`, made at `now`, and gives an earlier one that it races with.
     #[inline(always)]
-    pub fn record(&mut self, access: Access, now: &Present<'_>, sealed: Sealed<'_>) -> Option<Access> {
+    pub fn record(&mut self, access: Access, now: &Present<'_>, compact: Compact<'_>) -> Option<Access> {
         let mut race = None;
         let write = self.write;
         match (access.kind(), &mut self.since) {
@@ -94,12 +102,10 @@ impl History {
                 self.write = Some(access);
                 self.clear_since();
             }
-            (Kind::Read, Since::Other(Some(many))) if !many.atomically_written => {
-                add(&mut many.reads, access, now, sealed);
-            }
+            (Kind::Read, Since::Other(Some(many))) if !many.atomically_written => many.reads.add(access, now, compact),
             (Kind::Read, since @ Since::Other(None)) => *since = Since::OneRead(access),
             (Kind::Read, Since::OneRead(read)) if now.follows(*read) => *read = access,
-            _ => race = self.record_among_many(access, now, sealed),
+            _ => race = self.record_among_many(access, now, compact),
         }
         match write {
             Some(write) if !now.follows(write) => Some(write),
@@ -108,76 +114,56 @@ impl History {
     }
 
     #[inline(never)]
-    fn record_among_many(&mut self, access: Access, now: &Present<'_>, sealed: Sealed<'_>) -> Option<Access> {
-        let mut many = match core::mem::take(&mut self.since) {
-            Since::OneRead(read) => Box::new(Many { reads: std::vec![read], ..Many::default() }),
-            Since::Other(many) => many.unwrap_or_default(),
-        };
-        let race = many.record(access, now, sealed);
-        self.since = Since::Other(Some(many));
-        race
+    fn record_among_many(&mut self, access: Access, now: &Present<'_>, compact: Compact<'_>) -> Option<Access> {
+        if let Since::Other(Some(many)) = &mut self.since {
+            return many.record(access, now, compact);
+        }
+        let reads = if let Since::OneRead(read) = self.since { AccessList::of(read) } else { AccessList::default() };
+        let charge = Charge::new(size_of::<Many>());
+        self.since =
+            Since::Other(Some(Box::new(Many { reads, atomics: Vec::new(), atomically_written: false, charge })));
+        self.record_among_many(access, now, compact)
     }
 }
 
 impl Many {
     #[inline]
     fn first_unordered(&self, now: &Present<'_>) -> Option<Access> {
-        let unordered = |earlier: &&Access| !now.follows(**earlier);
-        self.reads.iter().find(unordered).or_else(|| self.atomics.iter().find(unordered)).copied()
+        let mut lists = core::iter::once(&self.reads).chain(self.atomics.iter().map(|atomics| &atomics.accesses));
+        lists.find_map(|list| list.scan(|earlier| !now.follows(earlier)))
     }
 
-    fn record(&mut self, access: Access, now: &Present<'_>, sealed: Sealed<'_>) -> Option<Access> {
-        let races = |earlier: &&Access| {
-            let both_atomic = earlier.kind().is_atomic() && access.kind().is_atomic();
-            (earlier.kind().writes() || access.kind().writes())
-                && !(both_atomic && now.shares(earlier.scope().min(access.scope()), earlier.thread))
-                && !now.follows(**earlier)
-        };
-        if access.kind() == Kind::Read {
-            let race = self.atomics.iter().find(races).copied();
-            add(&mut self.reads, access, now, sealed);
+    /// For any but a plain write.
+    fn record(&mut self, access: Access, now: &Present<'_>, compact: Compact<'_>) -> Option<Access> {
+        let (kind, scope) = (access.kind(), access.scope());
+        let mut race = if kind.writes() { self.reads.first_unordered(now, |_| true) } else { None };
+        let mut own = None;
+        for (nth, earlier) in self.atomics.iter_mut().enumerate() {
+            own = own.or((earlier.kind == kind && earlier.scope == scope).then_some(nth));
+            let both = kind.is_atomic().then(|| earlier.scope.min(scope));
+            // Skipping what cannot race keeps a busy counter's cost constant.
+            let is_safe = both.is_some_and(|both| both >= Scope::Device || earlier.sole_block == Some(now.block_start));
+            if race.is_none() && !is_safe && (earlier.kind.writes() || kind.writes()) {
+                race = earlier
+                    .accesses
+                    .first_unordered(now, |other| !both.is_some_and(|both| now.shares(both, other.thread)));
+            }
+        }
+        if kind == Kind::Read {
+            self.reads.add(access, now, compact);
             return race;
         }
-        let same_block = self.atomics.is_empty() || self.sole_block == Some(now.block_start);
-        self.sole_block = same_block.then_some(now.block_start);
-        self.narrow |= access.scope() < Scope::Device;
-        self.atomically_written |= access.kind().writes();
-        // Skipping what cannot race keeps a busy counter's cost constant.
-        let reads = if access.kind().writes() { &self.reads[..] } else { &[] };
-        let atomics = if self.narrow && !same_block { &self.atomics[..] } else { &[] };
-        let race = reads.iter().chain(atomics).find(races).copied();
-        add(&mut self.atomics, access, now, sealed);
+        let own = own.unwrap_or_else(|| {
+            self.atomics.reserve_exact(1);
+            self.atomics.push(Atomics { kind, scope, sole_block: None, accesses: AccessList::default() });
+            self.charge = Charge::new(size_of::<Self>() + size_of_val(&self.atomics[..]));
+            self.atomics.len() - 1
+        });
+        let own = &mut self.atomics[own];
+        own.sole_block =
+            Some(now.block_start).filter(|&block| own.accesses.is_empty() || own.sole_block == Some(block));
+        own.accesses.add(access, now, compact);
+        self.atomically_written |= kind.writes();
         race
     }
-}
-
-#[inline(always)]
-fn add(accesses: &mut Vec<Access>, access: Access, now: &Present<'_>, sealed: Sealed<'_>) {
-    while let Some(&last) = accesses.last()
-        && now.follows(last)
-        && last.sort() == access.sort()
-        && now.shares(access.scope(), last.thread)
-    {
-        accesses.pop();
-    }
-    if accesses.len() == accesses.capacity() {
-        make_room(accesses, sealed);
-    }
-    accesses.push(access);
-}
-
-/// Keeps each thread's last access of a sort, and just one of all the sealed ones: that one races
-/// with whatever they would. This is why memory does not grow with the grid.
-#[cold]
-fn make_room(accesses: &mut Vec<Access>, sealed: Sealed<'_>) {
-    if accesses.len() >= 16 {
-        accesses.sort_by_key(|access| (access.sort(), access.thread, !access.epoch()));
-        accesses.dedup_by_key(|access| (access.sort(), access.thread));
-        let mut witnessed = None;
-        accesses.retain(|access| {
-            let sort = Some(access.sort());
-            !sealed(access.thread) || core::mem::replace(&mut witnessed, sort) != sort
-        });
-    }
-    accesses.reserve(accesses.len().max(1));
 }

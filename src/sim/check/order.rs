@@ -99,6 +99,30 @@ impl Present<'_> {
             .any(|thread| self.order.known_epoch(self.rank(), thread) > 0)
     }
 
+    pub fn height(&self) -> u32 {
+        self.order.height
+    }
+
+    pub fn add_to(&self, clock: &mut Clock, access: Access) {
+        clock.raise(access.thread..access.thread + 1, access.epoch(), self.height());
+    }
+
+    /// Whether it follows all that `clock` stands for. `enough` remembers a clock that covers that one.
+    pub fn knows_all(&self, clock: &Clock, enough: &mut Option<Clock>) -> bool {
+        let parts = [&self.order.blocks[self.block].clock, &self.order.states[self.rank()].clock];
+        if enough.as_ref().is_some_and(|enough| parts.iter().any(|part| part.is(enough))) {
+            return true;
+        }
+        if let Some(part) = parts.into_iter().find(|part| part.covers(clock)) {
+            *enough = Some(part.clone());
+            return true;
+        }
+        let mut known = parts[1].clone();
+        self.order.add_block_knowledge(self.block, &mut known);
+        known.raise(self.thread..self.thread + 1, self.epoch, self.height());
+        known.covers(clock)
+    }
+
     /// The last block barrier that it passed.
     pub fn interval(&self) -> Option<Site> {
         self.order.blocks[self.block].barrier_site
@@ -116,6 +140,11 @@ impl<'a> Order<'a> {
             uses_clocks: false,
             blocks: vec![Block::default(); plan.cluster_blocks],
         }
+    }
+
+    /// The most that it takes, besides clocks.
+    pub fn bytes(plan: &Plan) -> usize {
+        plan.cluster_size() * (size_of::<ThreadState>() + size_of::<Fences>())
     }
 
     pub fn begin(&mut self, cluster: u64) {
@@ -253,19 +282,28 @@ impl<'a> Order<'a> {
         self.states[rank].fences.get_or_insert_default()
     }
 
-    pub fn fence(&mut self, rank: usize, ordering: Ordering, scope: Scope) {
+    /// Gives what it releases.
+    pub fn fence(&mut self, rank: usize, ordering: Ordering, scope: Scope) -> Clock {
         if acquires(ordering) {
             let seen = self.fences(rank).seen.take_up_to(scope);
             self.acquire(rank..rank + 1, &seen);
         }
-        if releases(ordering) {
-            let known = self.release(rank);
-            self.release_into(rank..=rank, &mut Clock::default());
-            let epoch = self.states[rank].released;
-            let fences = self.fences(rank);
-            fences.released.set_up_to(scope, &known);
-            fences.reserved_epoch = Some(epoch);
+        if !releases(ordering) {
+            return Clock::default();
         }
+        let known = self.release(rank);
+        self.release_into(rank..=rank, &mut Clock::default());
+        let epoch = self.states[rank].released;
+        let fences = self.fences(rank);
+        fences.released.set_up_to(scope, &known);
+        fences.reserved_epoch = Some(epoch);
+        known
+    }
+
+    pub fn publish(&self, rank: usize, sequence: &mut ReleaseSequence, scope: Scope, known: &Clock) {
+        let mut levels = Levels::default();
+        levels.set_up_to(scope, known);
+        sequence.publish(self.groups(rank), scope, &levels);
     }
 
     /// The epoch of an atomic write that directly follows a releasing fence. It has that epoch to itself,
@@ -296,6 +334,7 @@ impl<'a> Order<'a> {
         releases(ordering) || self.states[rank].fences.as_ref().is_some_and(|fences| !fences.released.is_zero())
     }
 
+    /// Gives what other clusters can learn from it.
     pub fn atomic_write(
         &mut self,
         rank: usize,
@@ -303,7 +342,7 @@ impl<'a> Order<'a> {
         ordering: Ordering,
         scope: Scope,
         reserved: Option<u32>,
-    ) {
+    ) -> Clock {
         let mut known = self.states[rank].fences.as_ref().map(|fences| fences.released.clone()).unwrap_or_default();
         if let Some(epoch) = reserved {
             known.each_known(|clock| clock.raise(self.threads(rank..rank + 1), epoch, self.height));
@@ -312,6 +351,7 @@ impl<'a> Order<'a> {
             known.set_up_to(scope, &self.release(rank));
         }
         sequence.publish(self.groups(rank), scope, &known);
+        known.widest(scope)
     }
 }
 
@@ -331,10 +371,10 @@ fn join_distinct<'a>(known: &mut Clock, clocks: impl Iterator<Item = &'a Clock>)
     }
 }
 
-fn acquires(ordering: Ordering) -> bool {
+pub fn acquires(ordering: Ordering) -> bool {
     !matches!(ordering, Ordering::Relaxed | Ordering::Release)
 }
 
-fn releases(ordering: Ordering) -> bool {
+pub fn releases(ordering: Ordering) -> bool {
     !matches!(ordering, Ordering::Relaxed | Ordering::Acquire)
 }

@@ -1,20 +1,16 @@
 //! The history of global memory, in pages that are made when a kernel first touches them.
 
-use core::cell::Cell;
 use core::mem::ManuallyDrop;
-use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::{vec, vec::Vec};
 
-use super::access::Access;
-use super::findings::Array;
 use super::history::History;
-use super::order::Present;
+use super::meter::Meter;
 use super::spin_lock::SpinLock;
-use super::{Context, Element};
-use crate::backend::host::global::GlobalElement;
-use crate::backend::{Failure, host::hook};
+use crate::backend::Failure;
+use crate::backend::host::global::{ElementShape, GlobalElement};
+use crate::backend::host::hook;
 use crate::sim::lock;
 
 const PAGE: usize = u128::BITS as usize;
@@ -26,19 +22,20 @@ const MOST_SPARE: usize = 14 << 10;
 /// Pages from earlier launches that own nothing large, to be cleared by whichever worker takes them.
 static SPARE: Mutex<Vec<Arc<SpinLock<Page>>>> = Mutex::new(Vec::new());
 
-/// An element's size, and its address in pages of such elements.
-type Key = (usize, usize);
+/// The shape of a page's elements, and the address of its first.
+type Key = (ElementShape, usize);
+
+fn page_bytes((shape, _): Key) -> usize {
+    size_of::<Page>() + 2 * size_of::<(Key, usize)>() + PAGE * shape.size()
+}
 
 pub struct Page {
     /// Dropped only if one of them has allocated, which spares most pages a last pass through the cache.
     histories: ManuallyDrop<[History; PAGE]>,
-    allocated: bool,
-    /// What each element held before the launch first wrote it, for a replay.
+    pub allocated: bool,
+    /// What each element held before the launch first wrote it, for a rewind.
     originals: Vec<u8>,
     saved: u128,
-    /// Elements that a replay has yet to put back. It does so as the kernel reaches each one: only
-    /// then is the buffer known to be live.
-    to_restore: u128,
 }
 
 impl Drop for Page {
@@ -50,15 +47,21 @@ impl Drop for Page {
 }
 
 impl Page {
-    /// The history of `element`, which is about to be accessed.
+    /// The history of `element`, which is about to be accessed. Its `Global` must be numbered below `next_global`.
     #[inline(always)]
-    pub fn prepare(&mut self, nth: usize, element: &GlobalElement<'_>, may_write: bool) -> &mut History {
+    pub fn prepare(
+        &mut self,
+        nth: usize,
+        element: &GlobalElement<'_>,
+        may_write: bool,
+        next_global: u64,
+    ) -> &mut History {
         let (bit, at) = (1 << nth, nth * element.size());
-        if self.to_restore & bit != 0 {
-            self.to_restore &= !bit;
-            element.restore(&self.originals[at..]);
-        }
         if may_write && self.saved & bit == 0 {
+            // It might be freed before a rewind.
+            if element.number() >= next_global {
+                hook::fail(Failure::Misuse, format_args!("this `Global` was made during the launch: make it before"));
+            }
             if self.saved == 0 {
                 self.originals.resize(PAGE * element.size(), 0);
             }
@@ -72,31 +75,40 @@ impl Page {
 #[derive(Default)]
 pub struct Pages {
     shards: [Mutex<HashMap<Key, Arc<SpinLock<Page>>>>; SHARDS],
-    bytes: AtomicUsize,
 }
 
 impl Pages {
-    /// Forgets every access, and makes the next to each element find its original value.
-    pub fn rewind(&self) {
+    /// Forgets every access, and gives each element its original value. Returns the bytes that the pages take.
+    ///
+    /// # Safety
+    /// Every element that was saved is still lent to a `Global`.
+    pub unsafe fn rewind(&self) -> usize {
+        let mut bytes = 0;
         for shard in &self.shards {
-            for page in lock(shard).values() {
+            for (&key @ (shape, first), page) in lock(shard).iter() {
+                bytes += page_bytes(key);
                 page.with(|page| {
                     page.histories.fill_with(History::default);
-                    page.to_restore = page.saved;
+                    page.allocated = false;
+                    let mut left = page.saved;
+                    while left != 0 {
+                        let at = left.trailing_zeros() as usize * shape.size();
+                        // SAFETY: an element of this shape was saved from there, and the caller says that it is live.
+                        unsafe { shape.restore(first + at, &page.originals[at..]) };
+                        left &= left - 1;
+                    }
                 });
             }
         }
+        bytes
     }
 
     #[cold]
-    fn find(&self, key: Key, limit: usize) -> Arc<SpinLock<Page>> {
+    fn find(&self, key: Key, meter: &Meter) -> Arc<SpinLock<Page>> {
         // A run of pages shares a shard, so workers on different parts of a buffer seldom meet.
-        let mut shard = lock(&self.shards[key.1 / 64 % SHARDS]);
+        let mut shard = lock(&self.shards[key.1 / (64 * PAGE * key.0.size()) % SHARDS]);
         Arc::clone(shard.entry(key).or_insert_with(|| {
-            let bytes = self.bytes.fetch_add(size_of::<Page>() + PAGE * key.0, Relaxed);
-            if bytes >= limit {
-                hook::fail(Failure::MemoryLimit, format_args!("checking this launch needs more than {limit} bytes"));
-            }
+            meter.keep(page_bytes(key));
             blank_page()
         }))
     }
@@ -105,16 +117,10 @@ impl Pages {
 fn blank_page() -> Arc<SpinLock<Page>> {
     let Some(spare) = lock(&SPARE).pop() else {
         let histories = ManuallyDrop::new([History::EMPTY; PAGE]);
-        return Arc::new(SpinLock::new(Page {
-            histories,
-            allocated: false,
-            originals: vec![],
-            saved: 0,
-            to_restore: 0,
-        }));
+        return Arc::new(SpinLock::new(Page { histories, allocated: false, originals: vec![], saved: 0 }));
     };
     spare.with(|page| {
-        (page.histories, page.saved, page.to_restore) = (ManuallyDrop::new([History::EMPTY; PAGE]), 0, 0);
+        (page.histories, page.saved) = (ManuallyDrop::new([History::EMPTY; PAGE]), 0);
     });
     spare
 }
@@ -141,53 +147,13 @@ impl PageCache {
 
     /// The page that holds `element`, and the element's place in it.
     #[inline(always)]
-    pub fn find(&mut self, context: &Context<'_>, element: &GlobalElement<'_>) -> (&SpinLock<Page>, usize) {
-        let size = element.size();
-        let number =
-            if size.is_power_of_two() { element.address() >> size.trailing_zeros() } else { element.address() / size };
-        let key = (size, number / PAGE);
+    pub fn find(&mut self, pages: &Pages, meter: &Meter, element: &GlobalElement<'_>) -> (&SpinLock<Page>, usize) {
+        let (size, address) = (element.size(), element.address());
+        let nth = if size.is_power_of_two() { address >> size.trailing_zeros() } else { address / size } % PAGE;
+        let key = (element.shape(), address - nth * size);
         // Fibonacci hashing, since rows and buffers often lie a power of two apart.
-        let slot = &mut self.0[key.1.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 56];
+        let slot = &mut self.0[(key.1 / PAGE).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 56];
         slot.take_if(|(cached, _)| *cached != key);
-        (
-            &slot.get_or_insert_with(|| (key, context.shadow.pages.find(key, context.plan.options.memory_limit))).1,
-            number % PAGE,
-        )
-    }
-}
-
-impl Context<'_> {
-    /// Returns whether the element's last write had been atomic.
-    #[inline(always)]
-    pub(super) fn record_global(
-        &self,
-        cache: &mut PageCache,
-        element: &GlobalElement<'_>,
-        access: Access,
-        now: &Present<'_>,
-    ) -> bool {
-        // The questions come sorted by thread, so one answer serves a whole run of them.
-        let last_answer = Cell::new((self.cluster, false));
-        let sealed = |thread: u64| {
-            let other = thread / self.plan.cluster_size() as u64;
-            if other != last_answer.get().0 {
-                last_answer.set((other, self.dispatch.sealed(other, self.cluster)));
-            }
-            last_answer.get().1
-        };
-        let (page, nth) = cache.find(self, element);
-        let (was_atomic, race) = page.with(
-            #[inline(always)]
-            |page| {
-                let history = page.prepare(nth, element, access.kind().writes());
-                let outcome = (history.last_write_is_atomic(), history.record(access, now, &sealed));
-                page.allocated |= history.has_allocated();
-                outcome
-            },
-        );
-        if let Some(earlier) = race {
-            self.race(Element { array: Array::Global(element.label), index: element.index }, earlier, access, now);
-        }
-        was_atomic
+        (&slot.get_or_insert_with(|| (key, pages.find(key, meter))).1, nth)
     }
 }

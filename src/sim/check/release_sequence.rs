@@ -3,6 +3,7 @@
 use std::vec::Vec;
 
 use super::clock::Clock;
+use super::meter::Charge;
 use crate::backend::Scope;
 
 const DEVICE: usize = 2;
@@ -19,6 +20,11 @@ pub struct Levels([Clock; 3]);
 impl Levels {
     pub fn is_zero(&self) -> bool {
         self.0.iter().all(Clock::is_zero)
+    }
+
+    /// What other clusters would learn from a write of this scope.
+    pub fn widest(&self, scope: Scope) -> Clock {
+        if level(scope) == DEVICE { self.0[DEVICE].clone() } else { Clock::default() }
     }
 
     pub fn each_known(&mut self, update: impl FnMut(&mut Clock)) {
@@ -44,15 +50,17 @@ impl Levels {
 ///
 /// A release and an acquire synchronise if some level is within the scope of both, and they are in
 /// the same group at that level. `groups` gives a thread's group at each level, by its first thread.
-#[derive(Default)]
-pub struct ReleaseSequence(Vec<(usize, u64, Clock)>);
+#[derive(Clone, Default)]
+pub struct ReleaseSequence(Vec<(usize, u64, Clock)>, Charge);
 
 impl ReleaseSequence {
     pub fn publish(&mut self, groups: [u64; 3], scope: Scope, known: &Levels) {
         for (level, clock) in known.0[..=level(scope)].iter().enumerate().filter(|(_, clock)| !clock.is_zero()) {
-            match self.0.iter_mut().find(|entry| (entry.0, entry.1) == (level, groups[level])) {
-                Some((.., earlier)) => earlier.join(clock),
-                None => self.0.push((level, groups[level], clock.clone())),
+            if let Some((.., earlier)) = self.0.iter_mut().find(|entry| (entry.0, entry.1) == (level, groups[level])) {
+                earlier.join(clock);
+            } else {
+                self.0.push((level, groups[level], clock.clone()));
+                self.1 = Charge::new(2 * size_of::<Self>() + self.0.capacity() * size_of_val(&self.0[0]));
             }
         }
     }

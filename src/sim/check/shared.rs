@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use std::{vec, vec::Vec};
 
 use super::access::Access;
+use super::describe::{Context, Element};
 use super::findings::Array;
 use super::history::History;
+use super::meter::{Charge, Meter};
 use super::order::Present;
-use super::{Context, Element};
 use crate::backend::host::hook::SharedElement;
 use crate::sim::memory::shared::Region;
 
@@ -25,6 +26,7 @@ struct RegionHistory {
     region: Region,
     granules: Vec<History>,
     granule_bits: u32,
+    charge: Charge,
 }
 
 impl SharedHistories {
@@ -35,6 +37,7 @@ impl SharedHistories {
             region,
             granules: vec![],
             granule_bits: 20,
+            charge: Charge::default(),
         });
         self.regions.extend(new);
     }
@@ -43,10 +46,16 @@ impl SharedHistories {
         self.regions.iter_mut().flat_map(|region| &mut region.granules).for_each(History::clear);
     }
 
+    pub fn is_written(&mut self, element: &SharedElement) -> bool {
+        let array = &mut self.regions[element.region as usize];
+        let granules = array.split_for(element);
+        array.granules[granules].iter().all(History::written)
+    }
+
     /// The history of `element`, if it is one granule of the caller's own block: the common case.
     #[inline(always)]
     fn simple(&mut self, element: &SharedElement, block: usize) -> Option<&mut History> {
-        let RegionHistory { region, granules, granule_bits } = self.regions.get_mut(element.region as usize)?;
+        let RegionHistory { region, granules, granule_bits, .. } = self.regions.get_mut(element.region as usize)?;
         let offset = element.offset - region.offset;
         let simple = element.size == 1 << *granule_bits && offset & (element.size - 1) == 0 && region.block == block;
         granules.get_mut(offset >> *granule_bits).filter(|_| simple)
@@ -61,7 +70,7 @@ impl RegionHistory {
         if bits < self.granule_bits {
             let coarse = |nth: usize| self.granules.get(nth << bits >> self.granule_bits).cloned().unwrap_or_default();
             self.granules = (0..self.region.bytes.div_ceil(1 << bits)).map(coarse).collect();
-            self.granule_bits = bits;
+            (self.granule_bits, self.charge) = (bits, Charge::new(size_of_val(&self.granules[..])));
         }
         offset >> self.granule_bits..(offset + element.size) >> self.granule_bits
     }
@@ -69,22 +78,21 @@ impl RegionHistory {
 
 /// What an access found.
 #[derive(Clone, Copy)]
-struct Outcome {
+pub struct Outcome {
     race: Option<Access>,
-    written: bool,
-    last_write_was_atomic: bool,
+    pub written: bool,
+    pub last_write_was_atomic: bool,
 }
 
 impl Outcome {
     #[inline(always)]
-    fn of(history: &mut History, access: Access, now: &Present<'_>) -> Self {
+    fn of(history: &mut History, access: Access, now: &Present<'_>, meter: &Meter) -> Self {
         let (written, last_write_was_atomic) = (history.written(), history.last_write_is_atomic());
-        Self { race: history.record(access, now, &|_| false), written, last_write_was_atomic }
+        Self { race: history.record(access, now, &|_| meter.enforce()), written, last_write_was_atomic }
     }
 }
 
 impl Context<'_> {
-    /// Returns whether the element's last write had been atomic.
     #[inline(always)]
     pub(super) fn record_shared(
         &self,
@@ -93,9 +101,9 @@ impl Context<'_> {
         access: Access,
         reads: bool,
         now: &Present<'_>,
-    ) -> bool {
+    ) -> Outcome {
         let outcome = match histories.simple(element, now.block) {
-            Some(history) => Outcome::of(history, access, now),
+            Some(history) => Outcome::of(history, access, now, &self.shadow.meter),
             None => self.record_granules(histories, element, access, now),
         };
         if let Some(earlier) = outcome.race {
@@ -103,7 +111,7 @@ impl Context<'_> {
         } else if reads && !outcome.written {
             self.uninitialized(locate(histories, element), access, now);
         }
-        outcome.last_write_was_atomic
+        outcome
     }
 
     #[inline(never)]
@@ -124,8 +132,9 @@ impl Context<'_> {
         }
         let (granules, mut all) =
             (array.split_for(element), Outcome { race: None, written: true, last_write_was_atomic: true });
+        self.shadow.meter.enforce();
         for history in &mut array.granules[granules] {
-            let one = Outcome::of(history, access, now);
+            let one = Outcome::of(history, access, now, &self.shadow.meter);
             all.race = all.race.or(one.race);
             all.written &= one.written;
             all.last_write_was_atomic &= one.last_write_was_atomic;

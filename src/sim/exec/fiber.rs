@@ -1,22 +1,34 @@
 //! A stack on which GPU threads run, and can be set aside while they wait.
 
 use core::marker::PhantomData;
-use core::ptr::NonNull;
+use core::ops::Range;
+use core::ptr::{self, NonNull};
+use std::sync::Arc;
+use std::{boxed::Box, io};
 
 use corosensei::Coroutine;
 
 use super::stack::Stack;
-use crate::backend::host::switch::{self, CANCELLING, Call, Switch};
+use super::stack_memory::Memory;
+use crate::backend::host::hook::Call;
+use crate::backend::host::switch::{self, CANCELLING, Switch};
+
+/// Below a thread's [`Call`], this holds the frames that suspend it, and the registers that they save.
+const SUSPENSION_BYTES: usize = 1024;
+/// Where panics abort, a cancelled thread must return by itself, within this many waits.
+const MOST_CANCELLED_WAITS: u32 = 1 << 20;
 
 pub struct Fiber<'a> {
     coroutine: Coroutine<u64, Option<NonNull<Call>>, (), Stack>,
     call: Option<NonNull<Call>>,
+    /// Its stack, and the addresses in that above the guard. Boxed, to keep the rest close together.
+    memory: Box<(Arc<Memory>, Range<usize>)>,
     work: PhantomData<&'a ()>,
 }
 
 impl<'a> Fiber<'a> {
     /// A fiber that runs `work`, which catches its panics. It returns only after one, or when [`rest`] says so.
-    pub fn new(stack: Stack, work: &'a (dyn Fn() + 'a)) -> Self {
+    pub fn new(stack: Stack, work: impl FnOnce() + 'a) -> Self {
         let main = move |switch: &Switch, _| {
             if !CANCELLING.get() {
                 // SAFETY: it is this stack's. Each fiber sets its own as it resumes, and clears it as it drops.
@@ -24,13 +36,22 @@ impl<'a> Fiber<'a> {
                 work();
             }
         };
-        // SAFETY: the coroutine borrows only `work`, and the fiber's lifetime keeps it from running after that.
-        Self { coroutine: unsafe { Coroutine::with_stack_unchecked(stack, main) }, call: None, work: PhantomData }
+        let memory = Box::new((Arc::clone(&stack.memory), stack.usable()));
+        // SAFETY: the coroutine borrows only what `work` does, and the fiber's lifetime keeps it from running later.
+        let coroutine = unsafe { Coroutine::with_stack_unchecked(stack, main) };
+        Self { coroutine, call: None, memory, work: PhantomData }
+    }
+
+    pub fn set_guard(&self, has_guard: bool) -> io::Result<()> {
+        self.memory.0.set_guard(has_guard)
     }
 
     /// Runs until a thread waits, or the work is done. `answer` is for the last [`Call`].
+    ///
+    /// # Safety
+    /// Its guard has not been lifted, or is back.
     #[inline(always)]
-    pub fn resume(&mut self, answer: u64) {
+    pub unsafe fn resume(&mut self, answer: u64) {
         self.call = None;
         self.call = self.coroutine.resume(answer).as_yield().flatten();
     }
@@ -41,18 +62,51 @@ impl<'a> Fiber<'a> {
         // SAFETY: the call is on the fiber's stack, which stays as it is until the next `resume`.
         self.call.map(|call| unsafe { call.as_ref() })
     }
+
+    /// Of the part of the stack that a waiting thread is using, and some below. A change in one word always shows.
+    pub fn digest(&self) -> u64 {
+        let Some(call) = self.call else { return 0 };
+        let usable = &self.memory.1;
+        let (mut address, end) =
+            (usable.start.max(call.addr().get() - SUSPENSION_BYTES), usable.end.min(switch::stack_top()));
+        let mut digest = 0;
+        // Plain operations, since this is most of a probe's time in a debug build.
+        while address < end {
+            // SAFETY: the word is in this fiber's mapping, above its guard. The assembly that suspended the fiber
+            // may have written any of it, so even padding now has some value.
+            digest = mix(digest, unsafe { *(address as *const u64) });
+            address += 8;
+        }
+        digest
+    }
+}
+
+/// One step of a digest. It is one-to-one in each argument.
+#[inline(always)]
+pub fn mix(digest: u64, word: u64) -> u64 {
+    let product = (digest ^ word).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+    product ^ product >> 29
 }
 
 impl Drop for Fiber<'_> {
     /// Unwinds a waiting thread, so that what it owns is dropped.
     fn drop(&mut self) {
+        if let Err(error) = self.set_guard(true) {
+            super::watchdog::abort(format_args!("error: threadgrid's simulator cannot guard a stack: {error}"));
+        }
         CANCELLING.set(true);
+        let mut waits = 0;
         while !self.coroutine.done() {
-            self.resume(0);
+            // SAFETY: the guard is back.
+            unsafe { self.resume(0) };
+            waits += 1;
+            if waits == MOST_CANCELLED_WAITS {
+                super::watchdog::abort(format_args!("error: a thread of a failed launch neither unwinds nor returns"));
+            }
         }
         CANCELLING.set(false);
         // SAFETY: it is null.
-        unsafe { switch::set(core::ptr::null()) };
+        unsafe { switch::set(ptr::null()) };
     }
 }
 

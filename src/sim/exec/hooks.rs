@@ -1,105 +1,164 @@
-//! Answers the backend's calls on behalf of the thread that a worker is running.
+//! Answers the backend's calls on behalf of a cluster's running thread.
 
-use core::cell::{Cell, RefCell, RefMut};
+use core::cell::{Cell, RefCell};
 use core::fmt;
 use core::sync::atomic::Ordering;
-use std::{boxed::Box, string::ToString, vec, vec::Vec};
+use std::{boxed::Box, string::ToString, vec::Vec};
 
+use super::panic::{self, Panic};
+use super::pass::Pass;
+use super::paths::Paths;
+use super::position::Position;
 use crate::backend::host::global::GlobalElement;
-use crate::backend::host::hook::{Effect, Hook, Place, SharedElement, Site, Wait};
+use crate::backend::host::hook::{AtomicEvent, Call, Hook, Place, SharedElement, Site, Wait};
 use crate::backend::host::shared::{SharedArray, SharedPointer};
-use crate::backend::host::switch::wait_at;
-use crate::backend::{AtomicAccess, AtomicOp, Failure, Reduction, Scope};
-use crate::sim::check::Checker;
-use crate::sim::exec::panic::Panic;
-use crate::sim::exec::pass::Pass;
-use crate::sim::exec::position::Position;
+use crate::backend::host::switch;
+use crate::backend::{AtomicAccess, AtomicOp, Failure, Scope};
 use crate::sim::memory::shared::Regions;
-use crate::sim::schedule::spin::{POLL, Spin};
+use crate::sim::observer::Observer;
+use crate::sim::schedule::policy::NextAtomic;
+use crate::sim::schedule::spin::Polls;
 
-pub struct Hooks<'a> {
-    pass: &'a Pass<'a>,
-    pub position: Position<'a>,
-    pub checker: Option<RefCell<Checker<'a>>>,
-    regions: RefCell<Regions>,
-    /// Empty until the cluster's first atomic.
-    spins: RefCell<Vec<Spin>>,
-    /// Since the cluster began, or last stalled.
-    pub plain_reads: Cell<u64>,
-    /// Whether this cluster has done anything that needs the turn.
-    pub used_turn: Cell<bool>,
-    pub panicked: Cell<Option<Box<Panic>>>,
-    pub has_turn: Cell<bool>,
-    pub changed_memory: Cell<bool>,
+/// Accesses between checkpoints, unless a thread has been seen to spin on plain reads.
+pub const CHECKPOINT_INTERVAL: u32 = 1 << 16;
+
+/// Why a thread has stopped for the scheduler.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Yield {
+    Turn,
+    /// It may be waiting for others, so they are to run.
+    Poll,
+    /// The policy wants others to run before its atomic.
+    Preempted {
+        is_global: bool,
+    },
+    /// The cluster has made many accesses.
+    Checkpoint,
+    /// It has read garbage, and is never to resume.
+    Halt,
 }
 
-impl<'a> Hooks<'a> {
-    pub fn new(pass: &'a Pass<'a>) -> Self {
+/// What a cluster's threads have told its scheduler, and the reverse.
+#[derive(Default)]
+pub struct Flags {
+    pub reason: Cell<Option<Yield>>,
+    pub has_turn: Cell<bool>,
+    pub used_turn: Cell<bool>,
+    pub changed_memory: Cell<bool>,
+    pub is_probing: Cell<bool>,
+    pub spin_budget: Cell<u32>,
+    /// Repeated atomics.
+    pub polls: Cell<u64>,
+    pub until_checkpoint: Cell<u32>,
+    pub panicked: Cell<Option<Box<Panic>>>,
+}
+
+pub struct Hooks<'a, O: ?Sized> {
+    pub pass: &'a Pass<'a>,
+    pub position: Position<'a>,
+    /// The cluster's place in the policy's order.
+    pub order: Cell<u64>,
+    pub flags: Flags,
+    pub regions: RefCell<Regions>,
+    /// Only a build with debug information can tell paths apart.
+    pub paths: Option<RefCell<Paths>>,
+    /// By rank. Empty until the cluster's first atomic.
+    polls: RefCell<Vec<Polls>>,
+    pub observer: RefCell<O>,
+}
+
+impl<'a, O: Observer> Hooks<'a, O> {
+    pub fn new(pass: &'a Pass<'a>, observer: O) -> Self {
+        let follows_paths = cfg!(debug_assertions) && pass.plan.options.checked;
         Self {
             pass,
-            position: Position::new(pass.plan),
-            checker: pass.shadow.as_ref().map(|shadow| RefCell::new(Checker::new(pass.plan, shadow, &pass.dispatch))),
+            position: Position::new(pass.plan, &pass.start_order),
+            order: 0.into(),
+            flags: Flags::default(),
             regions: RefCell::default(),
-            spins: RefCell::new(vec![]),
-            plain_reads: Cell::new(0),
-            used_turn: Cell::new(false),
-            panicked: Cell::new(None),
-            has_turn: Cell::new(false),
-            changed_memory: Cell::new(false),
+            paths: follows_paths.then(|| Paths::new(pass.plan.cluster_size(), pass.plan.options.stack_size).into()),
+            polls: RefCell::default(),
+            observer: observer.into(),
         }
     }
+}
 
-    pub fn begin(&self, cluster: u64) {
+impl<O: Observer + ?Sized> Hooks<'_, O> {
+    pub fn begin(&self, position: u64, cluster: u64) {
+        self.order.set(position);
         self.position.begin(cluster);
         self.regions.borrow_mut().begin_cluster();
-        self.spins.borrow_mut().clear();
-        self.plain_reads.set(0);
-        self.used_turn.set(false);
-        self.check(|checker| checker.begin(cluster));
+        self.polls.borrow_mut().clear();
+        self.flags.used_turn.set(false);
+        self.flags.changed_memory.set(false);
+        self.flags.polls.set(0);
+        self.flags.until_checkpoint.set(CHECKPOINT_INTERVAL);
+        self.observer.borrow_mut().begin(cluster);
     }
 
-    #[inline(always)]
-    pub fn check(&self, call: impl FnOnce(&mut Checker<'a>)) {
-        if let Some(checker) = &self.checker {
-            call(&mut checker.borrow_mut());
+    pub fn start_threads(&self) {
+        if let Err(panic) = panic::catch(|| (self.pass.kernel)(&self.position)) {
+            self.flags.panicked.set(Some(panic));
         }
     }
 
-    #[inline(always)]
-    fn checker(&self) -> RefMut<'_, Checker<'a>> {
-        self.checker.as_ref().expect("only a checked launch observes accesses").borrow_mut()
+    #[inline(never)]
+    pub fn stop(&self, reason: Yield, site: Site) {
+        self.flags.reason.set(Some(reason));
+        switch::suspend_thread(&Call { wait: Wait::Scheduler, site });
     }
 
+    pub fn note_path(&self, site: Site) {
+        if let Some(paths) = &self.paths {
+            paths.borrow_mut().note(self.position.rank(), site);
+        }
+    }
+
+    #[inline]
     fn take_turn(&self, site: Site) {
-        self.used_turn.set(true);
-        if !self.has_turn.get() {
-            wait_at(Wait::Turn, site);
+        self.flags.used_turn.set(true);
+        if !self.flags.has_turn.get() {
+            self.stop(Yield::Turn, site);
         }
     }
 
-    /// Now and then lets the others run, so that a spin on a plain read ends and shows as a race.
     #[inline(always)]
-    fn note_plain_read(&self, site: Site) {
-        self.plain_reads.set(self.plain_reads.get() + 1);
-        if self.plain_reads.get().is_multiple_of(1 << 16) {
-            let_others_run(site);
+    fn count_access(&self, site: Site) {
+        match self.flags.until_checkpoint.get().checked_sub(1) {
+            Some(left) => self.flags.until_checkpoint.set(left),
+            None => self.stop(Yield::Checkpoint, site),
         }
+    }
+
+    /// Its write may only be late. If not, the garbage could lead anywhere, even into an endless loop.
+    #[cold]
+    fn await_write(&self, element: &SharedElement, site: Site) {
+        self.stop(Yield::Preempted { is_global: false }, site);
+        if !self.observer.borrow_mut().is_written(element) {
+            self.stop(Yield::Halt, site);
+        }
+    }
+
+    /// How many atomics the running thread has made.
+    #[inline]
+    fn earlier_atomics(&self) -> u64 {
+        let mut polls = self.polls.borrow_mut();
+        if polls.is_empty() {
+            self.pass.note_atomics();
+            polls.resize(self.pass.plan.cluster_size(), Polls::default());
+        }
+        polls[self.position.rank()].cycle.len
     }
 }
 
-#[cold]
-fn let_others_run(site: Site) {
-    wait_at(Wait::Others { impatience: 0 }, site);
-}
-
-impl Hook for Hooks<'_> {
+impl<O: Observer + ?Sized> Hook for Hooks<'_, O> {
     fn shared_array(&self, array: Option<&SharedArray>) -> SharedPointer {
         let (mut regions, plan) = (self.regions.borrow_mut(), self.pass.plan);
         let nth = if let Some(nth) = regions.position(array) {
             nth
         } else {
-            let nth = regions.add(self.pass, array);
-            self.check(|checker| checker.shared.add_regions(&regions.all));
+            let nth = regions.add(plan, array, array.map_or(0, |array| self.pass.count_shared(array)));
+            self.observer.borrow_mut().add_regions(&regions.all);
             nth
         };
         regions.pointer(nth * plan.cluster_blocks + self.position.block())
@@ -114,58 +173,81 @@ impl Hook for Hooks<'_> {
     }
 
     fn global_read(&self, element: &GlobalElement<'_>, site: Site) {
-        self.note_plain_read(site);
-        self.checker().global_access(self.position.rank(), element, false, site);
+        self.count_access(site);
+        self.observer.borrow_mut().global_access(self.position.rank(), element, false, site);
     }
 
     fn global_write(&self, element: &GlobalElement<'_>, site: Site) {
-        self.checker().global_access(self.position.rank(), element, true, site);
+        self.count_access(site);
+        self.observer.borrow_mut().global_access(self.position.rank(), element, true, site);
     }
 
     fn shared_read(&self, element: &SharedElement, site: Site) {
-        self.note_plain_read(site);
-        self.checker().shared_access(self.position.rank(), element, false, site);
-    }
-
-    fn shared_write(&self, element: &SharedElement, site: Site) {
-        self.checker().shared_access(self.position.rank(), element, true, site);
-    }
-
-    fn before_global_atomic(&self, element: GlobalElement<'_>, site: Site) {
-        self.take_turn(site);
-        self.check(|checker| checker.before_global_atomic(&element));
-    }
-
-    fn after_atomic(&self, place: Place<'_>, access: AtomicAccess, effect: Effect, site: Site) {
-        let rank = self.position.rank();
-        self.check(|checker| checker.atomic(rank, place, access, effect, site));
-        let changed = effect == Effect::Changed;
-        self.changed_memory.set(self.changed_memory.get() || changed);
-
-        let address = match place {
-            Place::Global(element) => element.address(),
-            Place::Shared(element) => element.offset,
-        };
-        // Honest work often stores a value, or offers a maximum, that is already there.
-        let cost = match access.op {
-            AtomicOp::Store | AtomicOp::Update(Reduction::Min | Reduction::Max) => 1,
-            _ => POLL,
-        };
-        let mut spins = self.spins.borrow_mut();
-        spins.resize(self.pass.plan.cluster_size(), Spin::default());
-        let verdict = spins[rank].note((address, access.operand), changed, cost);
-        drop(spins);
-        if let Some(impatience) = verdict {
-            wait_at(Wait::Others { impatience }, site);
+        self.count_access(site);
+        let is_written = self.observer.borrow_mut().shared_access(self.position.rank(), element, false, site);
+        if !is_written {
+            self.await_write(element, site);
         }
     }
 
-    fn fence(&self, ordering: Ordering, scope: Scope) {
-        self.check(|checker| checker.order.fence(self.position.rank(), ordering, scope));
+    fn shared_write(&self, element: &SharedElement, site: Site) {
+        self.count_access(site);
+        self.observer.borrow_mut().shared_access(self.position.rank(), element, true, site);
+    }
+
+    fn before_atomic(&self, place: &Place<'_>, access: &AtomicAccess, site: Site) {
+        let (is_global, is_store) = (matches!(place, Place::Global(_)), access.op == AtomicOp::Store);
+        let next = NextAtomic { position: self.order.get(), earlier: self.earlier_atomics(), is_store };
+        if self.pass.reorders && !self.flags.is_probing.get() && self.pass.policy.preempts(next) {
+            self.stop(Yield::Preempted { is_global }, site);
+        }
+        // This is how NVIDIA's code makes it sequentially consistent. Without stale reads, every atomic is so already.
+        if access.ordering == Ordering::SeqCst && self.pass.plan.options.seed.is_some() {
+            self.fence(Ordering::SeqCst, access.scope, site);
+        }
+        if let Place::Global(element) = place {
+            self.take_turn(site);
+            self.observer.borrow_mut().before_global_atomic(element);
+        }
+    }
+
+    fn after_atomic(&self, event: &AtomicEvent<'_>) -> u64 {
+        let (rank, flags) = (self.position.rank(), &self.flags);
+        let staleness = |older| self.pass.policy.staleness(older, self.earlier_atomics() == 0);
+        // A probe must see what the threads will see in the end.
+        let seen = self.observer.borrow_mut().atomic(rank, event, (!flags.is_probing.get()).then_some(&staleness));
+
+        let changed = event.new.is_some_and(|new| new != event.old);
+        flags.changed_memory.set(flags.changed_memory.get() || changed);
+        let access = (event.place.address(), event.access.operand);
+        let repeats = self.polls.borrow_mut()[rank].note(access, changed, flags.spin_budget.get());
+        if let Some(repeats) = repeats {
+            flags.polls.set(flags.polls.get() + u64::from(repeats));
+            if !flags.is_probing.get() {
+                self.stop(Yield::Poll, event.site);
+            }
+        }
+        seen
+    }
+
+    fn fence(&self, ordering: Ordering, scope: Scope, site: Site) {
+        // Such fences have an order among themselves, as atomics do.
+        if ordering == Ordering::SeqCst && self.pass.plan.options.checked {
+            self.earlier_atomics();
+            if scope >= Scope::Device {
+                self.take_turn(site);
+            }
+        }
+        self.observer.borrow_mut().fence(self.position.rank(), ordering, scope);
+    }
+
+    fn wait(&self, call: &Call) -> u64 {
+        self.note_path(call.site);
+        switch::suspend_thread(call)
     }
 
     fn will_fail(&self, failure: Failure, site: Site) {
-        super::panic::announce(failure, site);
+        panic::announce(failure, site);
     }
 
     fn print(&self, text: fmt::Arguments<'_>, site: Site) {

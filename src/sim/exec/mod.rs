@@ -1,12 +1,23 @@
 //! Runs kernels: on workers, which are OS threads, and on fibers.
 
-pub mod fiber;
-pub mod hooks;
+mod cluster;
+mod fiber;
+mod hooks;
 #[cfg(unix)]
 mod overflow;
-pub mod panic;
-pub mod pass;
-pub mod pool;
-pub mod position;
-pub mod stack;
-pub mod worker;
+mod panic;
+mod pass;
+mod passes;
+mod paths;
+mod pool;
+mod position;
+mod probe;
+mod stack;
+#[cfg_attr(unix, path = "stack_memory/unix.rs")]
+#[cfg_attr(not(unix), path = "stack_memory/other.rs")]
+mod stack_memory;
+mod watchdog;
+mod worker;
+
+pub use passes::run;
+pub use position::Position;

@@ -84,6 +84,14 @@ impl Panic {
             Failure::WrongShape => {
                 (Fault::IllegalLaunch, Some("launch with the shape that the kernel's attributes declare"))
             }
+            Failure::Misaligned => (
+                Fault::IllegalLaunch,
+                Some("keep the buffer in a `Vec`, and start a part of it at a whole element; a GPU faults here"),
+            ),
+            Failure::Unsupported => (
+                Fault::IllegalLaunch,
+                Some("this does not compile for that target: use `block.synchronize()`, or simulate another"),
+            ),
             Failure::TooMuchShared => {
                 (Fault::IllegalLaunch, Some("shrink the arrays, or take them from `LaunchShared`"))
             }

@@ -1,107 +1,164 @@
-//! One run over all the clusters of a launch, and the second one that makes a report repeatable.
+//! What the workers share during one run over all the clusters of a launch.
 
-use core::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use core::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::borrow::Cow;
 use std::sync::Mutex;
-use std::thread::{self, Scope};
-use std::{io, vec::Vec};
+use std::vec::Vec;
 
-use super::{panic, worker};
+use super::position::Position;
+use super::watchdog::Watch;
 use crate::backend::host::shared::SharedArray;
 use crate::sim::check::ShadowMemory;
-use crate::sim::exec::position::Position;
-use crate::sim::exec::stack::Reservation;
-use crate::sim::plan::Plan;
+use crate::sim::lock;
+use crate::sim::plan::{Plan, ThreadPlace};
+use crate::sim::report::Finding;
 use crate::sim::schedule::dispatch::Dispatch;
-use crate::sim::{Finding, Report, lock};
+use crate::sim::schedule::policy::Policy;
+
+/// After a finding, a launch goes on for about this many accesses, to count it and to find others.
+const WORK_AFTER_A_FINDING: u64 = 1 << 20;
 
 /// Starts a cluster's threads on the calling fiber.
 pub type Kernel<'a> = &'a (dyn Fn(&Position<'_>) + Sync);
 
-pub fn run(plan: &Plan, kernel: Kernel<'_>) -> Result<(), Report> {
-    panic::install_hook();
-    let _stacks = Reservation::wait_for(plan.cluster_size());
-    let first = Pass::new(plan, kernel, plan.options.checked.then(ShadowMemory::default), None);
-    let Some(report) = first.run() else { return Ok(()) };
-    if !first.parallel.into_inner() {
-        return Err(report);
-    }
-    // Which accesses met, and what racing reads saw, depended on timing.
-    let Some(shadow) = first.shadow else { return Err(report) };
-    let replay = Pass::new(plan, kernel, Some(shadow.rewind()), Some(first.prints.into_inner()));
-    Err(replay.run().unwrap_or(report))
+/// Why a cluster did not finish.
+pub enum Stop {
+    Cancelled,
+    /// The checker has the finding.
+    Faulty,
+    Fault(Finding),
 }
 
-/// What the workers of one pass share.
+impl From<Finding> for Stop {
+    fn from(finding: Finding) -> Self {
+        Self::Fault(finding)
+    }
+}
+
+/// How one pass differs from another.
+#[derive(Clone, Copy)]
+pub struct Setting<'a> {
+    pub policy: &'a dyn Policy,
+    pub cores: usize,
+    /// Whether it repeats a pass that had a fault.
+    pub is_replay: bool,
+    /// So many prints have been shown already.
+    pub shown_prints: usize,
+    /// It is given up if more clusters than this have to wait.
+    pub most_parked: usize,
+}
+
+/// What a pass has come upon.
+#[derive(Default)]
+pub struct Outcome {
+    pub was_parallel: AtomicBool,
+    pub used_atomics: AtomicBool,
+    pub most_parked: AtomicUsize,
+    pub prints: AtomicUsize,
+    /// The fault that stopped the cluster with the lowest position.
+    pub fatal: Mutex<Option<(u64, Finding)>>,
+}
+
 pub struct Pass<'a> {
     pub plan: &'a Plan,
     pub kernel: Kernel<'a>,
-    pub dispatch: Dispatch,
-    pub shadow: Option<ShadowMemory>,
-    /// In a replay, how many prints the first pass made.
-    replayed_prints: Option<usize>,
-    prints: AtomicUsize,
+    pub policy: &'a dyn Policy,
+    pub reorders: bool,
+    pub setting: Setting<'a>,
+    pub start_order: Cow<'a, [ThreadPlace]>,
+    pub dispatch: Dispatch<'a>,
+    pub shadow: Option<&'a ShadowMemory>,
+    pub watch: &'a Watch,
+    pub outcome: Outcome,
     /// Those that any block has reached: on a GPU, every block has room for them all.
     shared_arrays: Mutex<Vec<SharedArray>>,
-    parallel: AtomicBool,
-    /// The fault that stopped the lowest cluster.
-    fatal: Mutex<Option<(u64, Finding)>>,
+    work_after_finding: AtomicU64,
 }
 
 impl<'a> Pass<'a> {
-    fn new(plan: &'a Plan, kernel: Kernel<'a>, shadow: Option<ShadowMemory>, replayed_prints: Option<usize>) -> Self {
-        let dispatch = Dispatch::new(plan, if replayed_prints.is_some() { 1 } else { plan.cores });
-        let (prints, shared_arrays, parallel, fatal) = Default::default();
-        Self { plan, kernel, dispatch, shadow, replayed_prints, prints, shared_arrays, parallel, fatal }
+    pub fn new(
+        plan: &'a Plan,
+        kernel: Kernel<'a>,
+        shadow: Option<&'a ShadowMemory>,
+        watch: &'a Watch,
+        setting: Setting<'a>,
+    ) -> Self {
+        let (policy, mut start_order) = (setting.policy, Cow::Borrowed(&plan.places[..]));
+        if policy.reorders() {
+            let mut ranks: Vec<_> = (0..plan.cluster_size()).map(|rank| (rank, 0)).collect();
+            policy.arrange(&mut ranks);
+            start_order = ranks.into_iter().map(|(rank, _)| plan.places[rank]).collect();
+        }
+        Self {
+            plan,
+            kernel,
+            policy,
+            reorders: policy.reorders(),
+            setting,
+            start_order,
+            dispatch: Dispatch::new(
+                policy,
+                plan.clusters,
+                plan.resident_clusters(0),
+                setting.cores,
+                plan.options.spin_limit,
+            ),
+            shadow,
+            watch,
+            outcome: Outcome::default(),
+            shared_arrays: Mutex::default(),
+            work_after_finding: 0.into(),
+        }
     }
 
-    fn run(&self) -> Option<Report> {
-        thread::scope(|scope| worker::work(self, scope, !self.in_order()));
-        let mut findings = self.shadow.as_ref().map_or_else(Vec::new, |shadow| shadow.findings.take());
-        findings.extend(lock(&self.fatal).take().map(|(_, finding)| finding));
-        (!findings.is_empty()).then_some(Report(findings))
+    #[inline]
+    pub fn has_findings(&self) -> bool {
+        self.shadow.is_some_and(|shadow| shadow.findings.any())
     }
 
-    /// Whether clusters must run strictly one at a time.
-    pub fn in_order(&self) -> bool {
-        self.replayed_prints.is_some()
+    /// Whether a fault would be worth a replay: to make its report repeatable, or to explain a race.
+    pub fn would_replay(&self) -> bool {
+        let explains = self.outcome.used_atomics.load(Relaxed) && self.has_findings();
+        self.shadow.is_some() && !self.setting.is_replay && (explains || self.outcome.was_parallel.load(Relaxed))
     }
 
-    /// Puts the other cores to work, as far as stacks and threads can be had.
-    pub fn add_helpers<'scope>(&'scope self, scope: &'scope Scope<'scope, '_>) {
-        for _ in 1..self.plan.cores.min(self.plan.clusters as usize) {
-            let Some(stacks) = Reservation::try_for(self.plan.cluster_size()) else { return };
-            if self.add_worker(scope, Some(stacks)).is_err() {
-                return;
+    /// Called now and then for the cluster at `position`. It stops a faulty launch, which might never end.
+    #[inline]
+    pub fn note_work(&self, position: u64, work: u64) -> Result<(), Stop> {
+        if self.has_findings() {
+            self.watch.note_heartbeat();
+            if self.would_replay() || self.work_after_finding.fetch_add(work, Relaxed) > WORK_AFTER_A_FINDING {
+                return Err(Stop::Faulty);
             }
         }
+        if self.dispatch.is_wanted(position) { Ok(()) } else { Err(Stop::Cancelled) }
     }
 
-    pub fn add_worker<'scope>(
-        &'scope self,
-        scope: &'scope Scope<'scope, '_>,
-        stacks: Option<Reservation>,
-    ) -> io::Result<()> {
-        self.parallel.store(true, Relaxed);
-        let worker = move || {
-            worker::work(self, scope, false);
-            drop(stacks);
-        };
-        thread::Builder::new().name("threadgrid".into()).spawn_scoped(scope, worker).map(drop)
-    }
-
-    pub fn fail(&self, cluster: u64, finding: Finding) {
-        let mut fatal = lock(&self.fatal);
-        if fatal.as_ref().is_none_or(|&(earlier, _)| cluster < earlier) {
-            *fatal = Some((cluster, finding));
+    pub fn note_atomics(&self) {
+        if !self.outcome.used_atomics.load(Relaxed) {
+            self.outcome.used_atomics.store(true, Relaxed);
         }
-        self.dispatch.stop_at(cluster);
     }
 
-    /// Stops a pass that will be replayed anyway.
-    pub fn stop_if_faulty(&self) {
-        let faulty = self.shadow.as_ref().is_some_and(|shadow| shadow.findings.any());
-        if faulty && self.parallel.load(Relaxed) && !self.in_order() {
-            self.dispatch.stop_at(0);
+    pub fn stop(&self, position: u64, stop: Stop) {
+        // The threads that wait cannot unwind, and may end the process before a report.
+        if cfg!(panic = "abort") {
+            match (&stop, self.shadow.and_then(|shadow| shadow.findings.first())) {
+                (Stop::Fault(finding), _) => std::eprintln!("{finding}"),
+                (Stop::Faulty, Some(finding)) => std::eprintln!("{finding}"),
+                _ => {}
+            }
+        }
+        match stop {
+            Stop::Cancelled => {}
+            Stop::Faulty => self.dispatch.stop_at(0),
+            Stop::Fault(finding) => {
+                let mut fatal = lock(&self.outcome.fatal);
+                if fatal.as_ref().is_none_or(|&(earlier, _)| position < earlier) {
+                    *fatal = Some((position, finding));
+                }
+                self.dispatch.stop_at(position);
+            }
         }
     }
 
@@ -111,11 +168,13 @@ impl<'a> Pass<'a> {
         if !arrays.iter().any(|known| known.identity == array.identity) {
             arrays.push(*array);
         }
-        arrays.iter().map(|array| array.bytes.next_multiple_of(16)).sum()
+        let bytes = arrays.iter().map(|array| array.bytes.next_multiple_of(16)).sum();
+        self.dispatch.lower_capacity(self.plan.resident_clusters(bytes));
+        bytes
     }
 
     /// Counts a print, and says whether it has yet to be shown.
     pub fn is_new_print(&self) -> bool {
-        self.prints.fetch_add(1, Relaxed) >= self.replayed_prints.unwrap_or(0)
+        self.outcome.prints.fetch_add(1, Relaxed) >= self.setting.shown_prints
     }
 }

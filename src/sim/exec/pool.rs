@@ -1,38 +1,41 @@
-//! A worker's fibers, and which thread each one holds.
+//! A cluster's fibers, and which thread each one holds.
 
-use std::{format, vec, vec::Vec};
+use std::rc::Rc;
+use std::{format, io, vec, vec::Vec};
 
 use super::fiber::Fiber;
-use crate::backend::host::switch::Call;
-use crate::sim::exec::stack::Stack;
-use crate::sim::plan::Plan;
-use crate::sim::{Fault, Finding};
+use super::hooks::Hooks;
+use super::position::Position;
+use super::stack::Stack;
+use super::stack_memory::guards_are_scarce;
+use crate::backend::host::hook::Call;
+use crate::sim::observer::Observer;
+use crate::sim::report::{Fault, Finding, Location};
+use crate::sim::sync::Threads;
 
 pub struct FiberPool<'a> {
+    pub hooks: Rc<Hooks<'a, dyn Observer + 'a>>,
     /// Each with the thread that last waited on it.
     fibers: Vec<(Fiber<'a>, usize)>,
     idle: Vec<usize>,
     /// The fiber on which each thread last waited.
     fiber_of: Vec<usize>,
-    start_threads: &'a dyn Fn(),
-    stack_size: usize,
+    lacks_guards: bool,
+}
+
+fn out_of_stacks(error: &io::Error) -> Finding {
+    Finding::new(Fault::TooLarge, format!("cannot allocate a stack: {error}"))
+        .help("lower `stack_size`, or simulate fewer threads")
 }
 
 impl<'a> FiberPool<'a> {
-    pub fn new(plan: &Plan, start_threads: &'a dyn Fn()) -> Self {
-        let (fiber_of, stack_size) = (vec![0; plan.cluster_size()], plan.options.stack_size);
-        Self { fibers: vec![], idle: vec![], fiber_of, start_threads, stack_size }
+    pub fn new(hooks: Rc<Hooks<'a, dyn Observer + 'a>>) -> Self {
+        let fiber_of = vec![0; hooks.pass.plan.cluster_size()];
+        Self { hooks, fibers: vec![], idle: vec![], fiber_of, lacks_guards: false }
     }
 
-    /// What `rank` waits for, unless it has returned or not started.
-    #[inline(always)]
-    pub fn call(&self, rank: usize) -> Option<&Call> {
-        let (fiber, holds) = self.fibers.get(self.fiber_of[rank])?;
-        fiber.call().filter(|_| *holds == rank)
-    }
-
-    pub fn all_idle(&self) -> bool {
-        self.idle.len() == self.fibers.len()
+    pub fn waiting(&self) -> usize {
+        self.fibers.len() - self.idle.len()
     }
 
     #[inline(always)]
@@ -47,25 +50,69 @@ impl<'a> FiberPool<'a> {
 
     #[cold]
     fn add_fiber(&mut self) -> Result<usize, Finding> {
-        let stack = Stack::new(self.stack_size, self.fibers.len()).map_err(|error| {
-            Finding::new(Fault::TooLarge, format!("cannot allocate a stack of {} bytes: {error}", self.stack_size))
-                .help("lower `stack_size`, or simulate smaller blocks")
-        })?;
-        self.fibers.push((Fiber::new(stack, self.start_threads), 0));
-        Ok(self.fibers.len() - 1)
+        let (hooks, nth) = (Rc::clone(&self.hooks), self.fibers.len());
+        if nth == 1 {
+            hooks.pass.watch.note_suspension();
+        }
+        let stack = Stack::new(hooks.pass.plan.options.stack_size, nth).map_err(|error| out_of_stacks(&error))?;
+        self.fibers.push((Fiber::new(stack, move || hooks.start_threads()), 0));
+        Ok(nth)
     }
 
-    /// Runs a fiber until a thread waits, or it falls idle. `rank` then tells which one it was running.
+    /// Runs a fiber until a thread waits, or it falls idle.
     #[inline(always)]
-    pub fn resume(&mut self, nth: usize, answer: u64, rank: impl FnOnce() -> usize) -> Option<&Call> {
+    pub fn resume(&mut self, nth: usize, answer: u64, position: &Position<'_>) -> Result<Option<&Call>, Finding> {
         let (fiber, holds) = &mut self.fibers[nth];
-        fiber.resume(answer);
+        if self.lacks_guards {
+            fiber.set_guard(true).map_err(|error| out_of_stacks(&error))?;
+        }
+        // SAFETY: a guard is lifted only by `park`, and this one is back.
+        unsafe { fiber.resume(answer) };
         if fiber.call().is_some() {
-            *holds = rank();
+            *holds = position.rank();
             self.fiber_of[*holds] = nth;
         } else {
             self.idle.push(nth);
         }
-        fiber.call()
+        Ok(fiber.call())
+    }
+
+    pub fn digest(&self, nth: usize) -> u64 {
+        self.fibers[nth].0.digest()
+    }
+
+    /// Says that no fiber will run for a while.
+    pub fn park(&mut self) {
+        if guards_are_scarce() {
+            self.lacks_guards = true;
+            // A guard that stays does no harm here.
+            for (fiber, _) in &self.fibers {
+                _ = fiber.set_guard(false);
+            }
+        }
+    }
+
+    /// Unwinds the threads that still wait.
+    pub fn clear(&mut self) {
+        self.hooks.position.close();
+        self.fibers.clear();
+    }
+}
+
+impl Threads for FiberPool<'_> {
+    #[inline(always)]
+    fn call(&self, rank: usize) -> Option<&Call> {
+        let (fiber, holds) = self.fibers.get(self.fiber_of[rank])?;
+        fiber.call().filter(|_| *holds == rank)
+    }
+
+    #[inline(always)]
+    fn parting(&self, ranks: [usize; 2]) -> Option<[Location; 2]> {
+        if cfg!(debug_assertions) { self.hooks.paths.as_ref()?.borrow_mut().parting(ranks) } else { None }
+    }
+
+    #[inline(always)]
+    fn observe(&self, tell: impl FnOnce(&mut dyn Observer)) {
+        tell(&mut *self.hooks.observer.borrow_mut());
     }
 }

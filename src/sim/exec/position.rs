@@ -1,4 +1,4 @@
-//! Which thread of which cluster a worker is running.
+//! Which thread of a cluster is running.
 
 use core::cell::Cell;
 
@@ -8,6 +8,7 @@ use crate::sim::plan::{Plan, ThreadPlace};
 
 pub struct Position<'a> {
     plan: &'a Plan,
+    start_order: &'a [ThreadPlace],
     cluster: Cell<u64>,
     /// The block that the registers describe.
     block: Cell<u8>,
@@ -16,14 +17,13 @@ pub struct Position<'a> {
 }
 
 impl<'a> Position<'a> {
-    pub fn new(plan: &'a Plan) -> Self {
-        Self { plan, cluster: Cell::new(0), block: Cell::new(0), rank: Cell::new(0), started: Cell::new(0) }
+    pub fn new(plan: &'a Plan, start_order: &'a [ThreadPlace]) -> Self {
+        Self { plan, start_order, cluster: 0.into(), block: 0.into(), rank: 0.into(), started: 0.into() }
     }
 
     pub fn begin(&self, cluster: u64) {
         self.cluster.set(cluster);
         self.started.set(0);
-        self.enter_block(0);
     }
 
     /// A fiber's whole life: it runs threads that have not started, one after another, and rests
@@ -31,10 +31,11 @@ impl<'a> Position<'a> {
     #[inline(always)]
     pub fn start_threads(&self, kernel: &impl Fn()) {
         // Copied, so that the loop need not read it again after each thread.
-        let places = &self.plan.places[..];
+        let places = self.start_order;
         loop {
             while let Some(place) = places.get(self.started.get()) {
-                self.move_to(self.started.replace(self.started.get() + 1), place);
+                self.started.set(self.started.get() + 1);
+                self.move_to(place);
                 kernel();
             }
             if !fiber::rest() {
@@ -45,32 +46,33 @@ impl<'a> Position<'a> {
 
     /// Keeps further threads from starting.
     pub fn close(&self) {
-        self.started.set(self.plan.cluster_size());
+        self.started.set(self.start_order.len());
     }
 
     #[inline(always)]
-    pub fn any_unstarted(&self) -> bool {
-        self.started.get() < self.plan.cluster_size()
+    pub fn unstarted(&self) -> usize {
+        self.start_order.len() - self.started.get()
     }
 
     #[inline(always)]
-    pub fn sit(&self, rank: usize) {
-        self.move_to(rank, &self.plan.places[rank]);
+    pub fn resume(&self, rank: usize) {
+        self.move_to(&self.plan.places[rank]);
     }
 
     #[inline(always)]
-    fn move_to(&self, rank: usize, place: &ThreadPlace) {
+    fn move_to(&self, place: &ThreadPlace) {
         if place.block != self.block.get() {
-            self.enter_block(place.block);
+            self.block.set(place.block);
+            self.describe_block();
         }
-        self.rank.set(rank);
+        self.rank.set(place.rank.into());
         context::set_thread(place.idx);
     }
 
+    /// Sets the registers that a block's threads share.
     #[cold]
-    fn enter_block(&self, block: u8) {
-        self.block.set(block);
-        context::set_block(&self.plan.geometry, self.plan.block_idx(self.cluster(), block.into()));
+    pub fn describe_block(&self) {
+        context::set_block(&self.plan.geometry, self.plan.block_idx(self.cluster(), self.block()));
     }
 
     #[inline(always)]

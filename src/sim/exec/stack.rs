@@ -1,13 +1,16 @@
 //! Guarded stacks for fibers, kept from one launch to the next.
 
 use core::num::NonZero;
+use core::ops::Range;
 use std::io;
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::vec::Vec;
 
-use corosensei::stack::{DefaultStack, StackPointer};
+use corosensei::stack::StackPointer;
 
-/// Stacks that ordinary workers may hold at once. Each is two mappings, of the 65,530 that Linux
+use super::stack_memory::Memory;
+
+/// Stacks that running clusters may hold at once. Each is two mappings, of the 65,530 that Linux
 /// allows a process by default.
 const RESERVABLE: usize = 12 << 10;
 const MOST_IDLE: usize = 4 << 10;
@@ -15,7 +18,7 @@ const MOST_IDLE: usize = 4 << 10;
 pub(super) const STAGGER: usize = 4096;
 
 struct Pool {
-    idle: Vec<(usize, DefaultStack)>,
+    idle: Vec<(usize, Arc<Memory>)>,
     reserved: usize,
 }
 
@@ -57,33 +60,39 @@ impl Drop for Reservation {
 }
 
 pub struct Stack {
-    /// Taken only on drop.
-    memory: Option<DefaultStack>,
+    pub memory: Arc<Memory>,
     size: usize,
     base: StackPointer,
-    limit: StackPointer,
 }
 
 impl Stack {
-    /// The `nth` stack of a worker, of at least `size` bytes.
+    /// The `nth` stack of a cluster, of at least `size` bytes, with its guard.
     pub fn new(size: usize, nth: usize) -> io::Result<Self> {
-        use corosensei::stack::Stack as _;
-
         #[cfg(unix)]
         super::overflow::watch(size);
         // Stacks of another size are dropped on the way, which frees room for this one.
         let reused = core::iter::from_fn(|| pool().idle.pop()).find(|(idle_size, _)| *idle_size == size);
-        let memory = match reused {
-            Some((_, memory)) => memory,
-            None => DefaultStack::new(size + STAGGER)?,
+        let memory = if let Some((_, memory)) = reused {
+            memory
+        } else {
+            let mut new = Memory::allocate(size + STAGGER)?.into_iter().map(Arc::new);
+            let first = new.next().expect("there is at least one");
+            pool().idle.extend(new.map(|memory| (size, memory)));
+            first
         };
+        memory.set_guard(true)?;
         let stagger = if cfg!(unix) { nth * 192 % STAGGER } else { 0 };
         let base = NonZero::new(memory.base().get() - stagger).ok_or(io::ErrorKind::InvalidData)?;
-        Ok(Self { size, base, limit: memory.limit(), memory: Some(memory) })
+        Ok(Self { memory, size, base })
+    }
+
+    /// Addresses that are sure to lie above the guard.
+    pub fn usable(&self) -> Range<usize> {
+        self.base.get() - self.size..self.base.get()
     }
 }
 
-// SAFETY: this is a `DefaultStack`, guard page included, less a multiple of 64 bytes at its top.
+// SAFETY: it is a whole stack, less a multiple of 64 bytes at its top. A fiber runs only while its guard is in place.
 unsafe impl corosensei::stack::Stack for Stack {
     #[inline]
     fn base(&self) -> StackPointer {
@@ -92,17 +101,17 @@ unsafe impl corosensei::stack::Stack for Stack {
 
     #[inline]
     fn limit(&self) -> StackPointer {
-        self.limit
+        self.memory.limit()
     }
 
     #[cfg(windows)]
     fn teb_fields(&self) -> corosensei::stack::StackTebFields {
-        self.memory.as_ref().expect("taken only on drop").teb_fields()
+        self.memory.stack().teb_fields()
     }
 
     #[cfg(windows)]
     fn update_teb_fields(&mut self, limit: usize, guaranteed_bytes: usize) {
-        self.memory.as_mut().expect("taken only on drop").update_teb_fields(limit, guaranteed_bytes);
+        self.memory.stack().update_teb_fields(limit, guaranteed_bytes);
     }
 }
 
@@ -110,7 +119,7 @@ impl Drop for Stack {
     fn drop(&mut self) {
         let mut pool = pool();
         if pool.idle.len() < MOST_IDLE {
-            pool.idle.extend(self.memory.take().map(|memory| (self.size, memory)));
+            pool.idle.push((self.size, Arc::clone(&self.memory)));
         }
     }
 }

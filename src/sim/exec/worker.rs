@@ -1,19 +1,20 @@
-//! An OS thread that claims clusters and runs their threads to completion.
+//! An OS thread that claims clusters and runs them. One that has started stays with its worker.
 
+use core::ops::Range;
+use core::sync::atomic::Ordering::Relaxed;
 use core::time::Duration;
-use std::format;
-use std::thread::Scope;
+use std::collections::HashMap;
+use std::thread::{self, Scope};
 use std::time::Instant;
+use std::vec::Vec;
 
-use crate::backend::host::{context, hook};
+use super::cluster::{Cluster, Pause};
+use super::pass::{Pass, Stop};
+use super::stack::Reservation;
+use crate::backend::host::context;
 use crate::sim::check::Checker;
-use crate::sim::exec::hooks::Hooks;
-use crate::sim::exec::panic;
-use crate::sim::exec::pass::Pass;
-use crate::sim::schedule::dispatch::{Cancelled, Stalled};
-use crate::sim::schedule::spin::POLL;
-use crate::sim::sync::{Pause, Schedule, Steps};
-use crate::sim::{Fault, Finding};
+use crate::sim::observer::Unobserved;
+use crate::sim::schedule::dispatch::{Next, Parked};
 
 /// A claim should take about this long: far more than it costs to make, or to hand over a turn.
 const CLAIM_TIME: Duration = Duration::from_micros(500);
@@ -21,166 +22,191 @@ const CLAIM_TIME: Duration = Duration::from_micros(500);
 const THREADS_WORTH_HELPERS: u64 = 1 << 15;
 /// Smaller ones get helpers once they have run this long.
 const TIME_WORTH_HELPERS: Duration = Duration::from_micros(100);
-/// What a cluster spends on polls before it stalls.
-const QUANTUM: u64 = 1024 * POLL as u64;
-/// So many that honest work rarely stalls. They cost no patience, so it is never called a deadlock.
-const PLAIN_READS_QUANTUM: u64 = 1 << 23;
+/// Finished clusters that are kept for their fibers.
+const MOST_SPARE: usize = 2;
 
-/// Why a cluster did not finish.
-enum Stop {
-    Cancelled,
-    Fault(Finding),
+/// Positions that a worker has taken.
+struct Claim<'a> {
+    /// From the one that is running.
+    left: Range<u64>,
+    /// If that one has begun, and waits for the turn.
+    current: Option<Cluster<'a>>,
+    has_turn: bool,
+    others_are_parked: bool,
+    finished: u64,
+    time: Duration,
 }
 
-impl From<Cancelled> for Stop {
-    fn from(Cancelled: Cancelled) -> Self {
-        Self::Cancelled
-    }
+struct Worker<'a> {
+    pass: &'a Pass<'a>,
+    number: usize,
+    claim: Option<Claim<'a>>,
+    /// How many clusters the next claim should have.
+    claim_size: u64,
+    parked: HashMap<u64, Cluster<'a>>,
+    spare: Vec<Cluster<'a>>,
 }
 
-impl From<Finding> for Stop {
-    fn from(finding: Finding) -> Self {
-        Self::Fault(finding)
-    }
-}
-
-pub fn work<'scope>(pass: &'scope Pass<'_>, scope: &'scope Scope<'scope, '_>, adds_helpers: bool) {
+/// The first worker has the scope in which to start the others.
+pub fn work<'scope>(pass: &'scope Pass<'_>, mut scope: Option<&'scope Scope<'scope, '_>>) {
     /// Keeps the other workers from waiting for ever on one that has hit a bug.
     struct StopOnUnwind<'a>(&'a Pass<'a>);
 
     impl Drop for StopOnUnwind<'_> {
         fn drop(&mut self) {
-            if std::thread::panicking() {
+            if thread::panicking() {
                 self.0.dispatch.stop_at(0);
             }
         }
     }
 
-    let _guard = StopOnUnwind(pass);
-    let hooks = Hooks::new(pass);
-    let start_threads = || {
-        if let Err(panic) = panic::catch(|| (pass.kernel)(&hooks.position)) {
-            hooks.panicked.set(Some(panic));
-        }
-    };
+    let (_guard, began) = (StopOnUnwind(pass), Instant::now());
+    let is_large = pass.plan.thread_id(pass.plan.clusters, 0) >= THREADS_WORTH_HELPERS;
+    pass.watch.add_worker();
     context::enter(&pass.plan.geometry, || {
-        hook::install(&hooks, hooks.checker.is_some(), || {
-            let schedule = Schedule::new(pass.plan, &start_threads);
-            let mut worker = Worker { pass, scope, hooks: &hooks, schedule, waited: Duration::ZERO, stalled: false };
-            worker.run_claims(adds_helpers);
-            // The fibers unwind as they drop, and must not take up new threads.
-            hooks.position.close();
-        });
+        let number = pass.dispatch.add_worker();
+        let mut worker = Worker { pass, number, claim: None, claim_size: 1, parked: HashMap::new(), spare: Vec::new() };
+        loop {
+            let current = worker.claim.as_ref().map(|claim| claim.left.start);
+            let goes_on = match pass.dispatch.next(number, current, !worker.parked.is_empty(), worker.claim_size) {
+                Next::Start(left) => {
+                    let wants_helpers =
+                        || left.end < pass.plan.clusters && (is_large || began.elapsed() > TIME_WORTH_HELPERS);
+                    scope.take_if(|_| wants_helpers()).inspect(|scope| add_helpers(pass, scope));
+                    let time = Duration::ZERO;
+                    worker.run_claim(Claim {
+                        left,
+                        current: None,
+                        has_turn: false,
+                        others_are_parked: false,
+                        finished: 0,
+                        time,
+                    })
+                }
+                Next::TakeTurn { others_are_parked } => {
+                    let claim = worker.claim.take().expect("it asked for the turn");
+                    worker.run_claim(Claim { has_turn: true, others_are_parked, ..claim })
+                }
+                Next::Resume(position) => worker.resume(position),
+                Next::Stop => None,
+            };
+            if goes_on.is_none() {
+                break;
+            }
+        }
     });
 }
 
-struct Worker<'a, 'scope, 'env> {
-    pass: &'scope Pass<'scope>,
-    scope: &'scope Scope<'scope, 'env>,
-    hooks: &'a Hooks<'scope>,
-    schedule: Schedule<'a>,
-    /// For the turn, during this claim.
-    waited: Duration,
-    /// Whether this claim has been cut down to its current cluster.
-    stalled: bool,
+/// Puts the other cores to work, as far as stacks and threads can be had.
+fn add_helpers<'scope>(pass: &'scope Pass<'_>, scope: &'scope Scope<'scope, '_>) {
+    for _ in 1..pass.setting.cores.min(pass.plan.clusters as usize) {
+        let Some(stacks) = Reservation::try_for(pass.plan.cluster_size()) else { return };
+        pass.outcome.was_parallel.store(true, Relaxed);
+        let helper = move || {
+            work(pass, None);
+            drop(stacks);
+        };
+        if thread::Builder::new().name("threadgrid".into()).spawn_scoped(scope, helper).is_err() {
+            return;
+        }
+    }
 }
 
-impl Worker<'_, '_, '_> {
-    fn run_claims(&mut self, mut adds_helpers: bool) {
-        let (pass, began, mut most) = (self.pass, Instant::now(), 1);
-        let large = pass.plan.thread_id(pass.plan.clusters, 0) >= THREADS_WORTH_HELPERS;
-        while let Some(clusters) = pass.dispatch.claim(most) {
-            let claimed = Instant::now();
-            if adds_helpers && clusters.end < pass.plan.clusters && (large || claimed - began > TIME_WORTH_HELPERS) {
-                adds_helpers = false;
-                pass.add_helpers(self.scope);
-            }
-            (self.waited, self.stalled) = (Duration::ZERO, false);
-            self.hooks.has_turn.set(false);
-            let mut last = clusters.start;
-            for cluster in clusters.clone() {
-                last = cluster;
-                match self.run_cluster(cluster) {
-                    Ok(()) => pass.stop_if_faulty(),
-                    Err(Stop::Cancelled) => return,
-                    Err(Stop::Fault(finding)) => return pass.fail(cluster, finding),
+// Each of these gives `None` if the worker is to stop.
+impl<'a> Worker<'a> {
+    fn begin(&mut self, position: u64) -> Cluster<'a> {
+        let pass = self.pass;
+        let mut cluster = self.spare.pop().unwrap_or_else(|| match pass.shadow {
+            Some(shadow) => Cluster::new(pass, Checker::new(pass.plan, shadow)),
+            None => Cluster::new(pass, Unobserved),
+        });
+        cluster.begin(position);
+        cluster
+    }
+
+    fn run_claim(&mut self, mut claim: Claim<'a>) -> Option<()> {
+        let (dispatch, began) = (&self.pass.dispatch, Instant::now());
+        let used_turn = loop {
+            let position = Some(claim.left.start).filter(|&position| dispatch.is_wanted(position))?;
+            let mut cluster = claim.current.take().unwrap_or_else(|| self.begin(position));
+            match self.run_cluster(&mut cluster, position, claim.has_turn)? {
+                Pause::NeedsTurn => {
+                    self.pass.watch.note_suspension();
+                    self.claim = Some(Claim { current: Some(cluster), time: claim.time + began.elapsed(), ..claim });
+                    return Some(());
                 }
-                if self.stalled {
-                    break;
+                Pause::Parks(_) => {
+                    self.park(position, cluster);
+                    return Some(());
                 }
+                Pause::Finished => {}
             }
-            pass.dispatch.finish(last);
-            let (done, quick) = (last + 1 - clusters.start, claimed.elapsed().saturating_sub(self.waited) < CLAIM_TIME);
-            // Clusters that need the turn overlap only if neighbours go to different workers.
-            most = if self.hooks.used_turn.get() && pass.plan.workers_overlap {
-                1
-            } else if quick {
-                2 * done
-            } else {
-                done.div_ceil(2)
+            let used_turn = cluster.used_turn();
+            self.keep(cluster);
+            (claim.left.start, claim.finished) = (position + 1, claim.finished + 1);
+            if claim.left.is_empty() || used_turn && claim.others_are_parked {
+                break used_turn;
+            }
+        };
+        dispatch.end_claim(self.number, claim.left.start, used_turn && claim.others_are_parked);
+        // Clusters that need the turn overlap only if neighbours go to different workers.
+        self.claim_size = if used_turn && self.pass.plan.workers_overlap {
+            1
+        } else if claim.time + began.elapsed() < CLAIM_TIME {
+            2 * claim.finished
+        } else {
+            claim.finished.div_ceil(2)
+        };
+        Some(())
+    }
+
+    fn resume(&mut self, position: u64) -> Option<()> {
+        let mut cluster = self.parked.remove(&position).expect("it parked here");
+        if let Pause::Parks(_) = self.run_cluster(&mut cluster, position, true)? {
+            self.park(position, cluster);
+        } else {
+            self.pass.dispatch.finish_resumed();
+            self.keep(cluster);
+        }
+        Some(())
+    }
+
+    fn park(&mut self, position: u64, mut cluster: Cluster<'a>) {
+        self.pass.watch.note_suspension();
+        cluster.park();
+        self.parked.insert(position, cluster);
+    }
+
+    fn keep(&mut self, cluster: Cluster<'a>) {
+        if self.spare.len() < MOST_SPARE {
+            self.spare.push(cluster);
+        }
+    }
+
+    /// If it gives [`Pause::Parks`], the turn has passed on.
+    fn run_cluster(&self, cluster: &mut Cluster<'a>, position: u64, has_turn: bool) -> Option<Pause> {
+        let pass = self.pass;
+        let mut run = || loop {
+            let pause = cluster.run(has_turn)?;
+            let Pause::Parks(parking) = pause else {
+                pass.note_work(
+                    position,
+                    if let Pause::Finished = pause { pass.plan.cluster_size() as u64 } else { 0 },
+                )?;
+                return Ok(pause);
             };
-        }
-    }
-
-    fn run_cluster(&mut self, cluster: u64) -> Result<(), Stop> {
-        if !self.pass.dispatch.wanted(cluster) {
-            return Err(Stop::Cancelled);
-        }
-        if self.pass.in_order() {
-            self.take_turn(cluster)?;
-        }
-        self.hooks.begin(cluster);
-        self.schedule.begin(cluster);
-        let (mut polled, mut progressed) = (0, false);
-        loop {
-            let mut steps = Steps::default();
-            while let Pause::NeedsTurn = self.schedule.run(self.hooks, &mut steps)? {
-                self.take_turn(cluster)?;
+            match pass.dispatch.park(self.number, position, parking) {
+                Parked::No => {}
+                Parked::Yes(count) if parking.spin.is_some() => {
+                    pass.outcome.most_parked.fetch_max(count, Relaxed);
+                    return if count > pass.setting.most_parked { Err(Stop::Faulty) } else { Ok(pause) };
+                }
+                Parked::Yes(_) => return Ok(pause),
+                // A race is the likelier cause.
+                Parked::Deadlocked(_) if pass.has_findings() => return Err(Stop::Faulty),
+                Parked::Deadlocked(resident) => return Err(cluster.deadlock(resident).into()),
             }
-            let Some(impatience) = self.schedule.impatience() else { break };
-            progressed |= self.hooks.changed_memory.take() || steps.finished_any;
-            polled += steps.count * u64::from(impatience);
-            if polled >= QUANTUM || self.hooks.plain_reads.get() >= PLAIN_READS_QUANTUM {
-                self.hooks.plain_reads.set(0);
-                self.stall(cluster, (!progressed).then_some(polled))?;
-                (polled, progressed) = (0, false);
-            }
-            self.schedule.wake_pollers();
-        }
-        self.hooks.changed_memory.set(false);
-        self.schedule.finish()?;
-        self.hooks.check(Checker::finish);
-        Ok(())
-    }
-
-    #[cold]
-    fn take_turn(&mut self, cluster: u64) -> Result<(), Cancelled> {
-        if !self.hooks.has_turn.get() {
-            let asked = Instant::now();
-            self.pass.dispatch.wait_for_turn(cluster)?;
-            self.waited += asked.elapsed();
-            self.hooks.has_turn.set(true);
-        }
-        Ok(())
-    }
-
-    fn stall(&mut self, cluster: u64, wasted: Option<u64>) -> Result<(), Stop> {
-        // A cluster that is getting on, and has used no global atomic, waits for no other.
-        if wasted.is_none() && !self.hooks.used_turn.get() {
-            return Ok(());
-        }
-        self.take_turn(cluster)?;
-        self.stalled = true;
-        match self.pass.dispatch.stall(cluster, wasted) {
-            Stalled::Nothing => {}
-            Stalled::AddWorker => self.pass.add_worker(self.scope, None).map_err(|error| {
-                Finding::new(Fault::TooLarge, format!("cannot start a thread for one more resident block: {error}"))
-            })?,
-            Stalled::GiveUp(no_room) => {
-                return Err(self.schedule.endless_spin(no_room.then_some(self.pass.dispatch.most_resident)).into());
-            }
-        }
-        self.hooks.has_turn.set(false);
-        Ok(self.take_turn(cluster)?)
+        };
+        run().map_err(|stop| pass.stop(position, stop)).ok()
     }
 }

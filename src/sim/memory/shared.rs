@@ -6,7 +6,7 @@ use std::vec::Vec;
 use crate::backend::host::hook;
 use crate::backend::host::shared::{Arena, SharedArray, SharedPointer};
 use crate::backend::{Failure, Pointer};
-use crate::sim::exec::pass::Pass;
+use crate::sim::plan::Plan;
 use crate::target::MAX_STATIC_SHARED_BYTES;
 
 /// One block's copy of one array.
@@ -32,6 +32,11 @@ impl Regions {
         self.arena.poison();
     }
 
+    /// Makes this the memory that shared views reach.
+    pub fn open(&mut self) {
+        self.arena.open();
+    }
+
     /// The number of an array that the kernel has reached before.
     #[inline]
     pub fn position(&self, array: Option<&SharedArray>) -> Option<usize> {
@@ -50,12 +55,12 @@ impl Regions {
         self.pointer(region).skip((pointer.offset as usize).wrapping_sub(own.offset))
     }
 
-    /// Gives each block a copy, and returns the array's number. Panics if a GPU would have no room.
+    /// Gives each block a copy, and returns the array's number. Fails if a GPU would have no room for the
+    /// `used` bytes of all the kernel's arrays.
     #[cold]
     #[track_caller]
-    pub fn add(&mut self, pass: &Pass<'_>, array: Option<&SharedArray>) -> usize {
-        let (plan, launch_sized) = (pass.plan, pass.plan.options.shared_bytes);
-        let used = array.map_or(0, |array| pass.count_shared(array));
+    pub fn add(&mut self, plan: &Plan, array: Option<&SharedArray>, used: usize) -> usize {
+        let launch_sized = plan.options.shared_bytes;
         let room = MAX_STATIC_SHARED_BYTES.min(plan.geometry.target.limits().block_shared_bytes - launch_sized);
         if used > room {
             hook::fail(

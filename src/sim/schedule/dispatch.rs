@@ -1,239 +1,306 @@
 //! Shares clusters among workers, and decides whose *turn* it is.
 //!
-//! Clusters run at once, but a cluster may only touch global atomics, or print, in its turn. Turns go in
-//! cluster order, so a launch without races does the same on any number of cores. A cluster that spins
-//! *stalls*: it stays resident on its worker and gives up the turn, to the next fresh cluster while
-//! there is room for one and otherwise to the other stalled clusters, in rotation.
+//! Clusters go by their *position* in the policy's order. They run at once, but may only use global atomics, or
+//! print, in their turn, so a launch without races does the same on any number of cores. A cluster that has to let
+//! others run *parks*: it stays resident on its worker, and gives up the turn.
+//!
+//! Parked clusters resume in *sweeps*. Between two sweeps, as many new clusters take a turn as were parked, so a
+//! barrier over n clusters costs O(n) turns. Sweeps go up and down the grid in turn, so a chain of waits in either direction
+//! ends in two.
 
 use core::ops::Range;
 use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::collections::{HashSet, VecDeque};
 use std::sync::Mutex;
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
-use std::{vec, vec::Vec};
+use std::vec::Vec;
 
+use super::policy::Policy;
+use super::spin::Spin;
 use crate::sim::lock;
-use crate::sim::plan::Plan;
-use crate::sim::schedule::spin::POLL;
 
 /// How long a worker watches for its turn before it sleeps.
 const WATCH_TIME: Duration = Duration::from_micros(100);
+/// A cluster that could go on parks only while fewer than this have.
+const MOST_PREEMPTED: usize = 8;
+/// A cluster that repeats itself may still be waiting for the host, so it gets this share of the spin limit.
+const STUCK_SHARE: u64 = 1 << 14;
 
-/// Clusters that a worker has taken. They go by their first.
-struct Claim {
-    clusters: Range<u64>,
-    worker: Thread,
-    /// A stalled claim has one cluster, and stays stalled until that finishes.
-    stalled: bool,
+/// Why a cluster parks, and what it has done since it last did.
+#[derive(Clone, Copy)]
+pub struct Parking {
+    /// `None` if only the policy wants it.
+    pub spin: Option<Spin>,
+    pub progressed: bool,
+    pub polls: u64,
 }
 
+pub enum Parked {
+    /// With how many clusters in all.
+    Yes(usize),
+    /// It keeps the turn.
+    No,
+    /// Nothing can release it. If there was no room for the clusters that have yet to start, with how many are resident.
+    Deadlocked(Option<usize>),
+}
+
+/// What a worker does next.
+pub enum Next {
+    /// Claims these positions.
+    Start(Range<u64>),
+    /// Its claim has the turn. If others are parked, the claim ends with the first cluster that uses it.
+    TakeTurn {
+        others_are_parked: bool,
+    },
+    /// Resumes this parked cluster, which has the turn.
+    Resume(u64),
+    Stop,
+}
+
+struct Resident {
+    position: u64,
+    worker: usize,
+    /// The [`Idle::period`] in which it last parked without progress, and whether it was stuck.
+    idle: Option<(u64, bool)>,
+}
+
+/// What has happened since any cluster last made progress.
+#[derive(Default)]
+struct Idle {
+    period: u64,
+    clusters: usize,
+    stuck_clusters: usize,
+    polls: u64,
+}
+
+#[derive(Default)]
 struct State {
     /// Sorted, lowest last.
     unclaimed: Vec<Range<u64>>,
-    claims: Vec<Claim>,
-    rotation: VecDeque<u64>,
-    /// The stalled cluster that has the turn.
-    resumed: Option<u64>,
-    /// Spent on polls, and in how many stalls, since anything last happened.
-    impatience: (u64, usize),
-    /// Clusters that have released at device scope.
-    releasers: HashSet<u64>,
-}
-
-pub struct Dispatch {
-    state: Mutex<State>,
-    clusters: u64,
-    /// Clusters from here on are cancelled.
-    end: AtomicU64,
-    /// Counts the times that the turn may have moved.
-    handovers: AtomicU64,
-    cores: usize,
-    patience: u64,
-    pub most_resident: usize,
-}
-
-/// The launch has been stopped.
-pub struct Cancelled;
-
-/// What a stalling cluster must do before it waits for its turn again.
-pub enum Stalled {
-    Nothing,
-    /// Start a worker, since no other will take the next cluster.
-    AddWorker,
-    /// Report that nothing can release it. True if clusters that had no room are left.
-    GiveUp(bool),
+    /// Each with its claim.
+    workers: Vec<(Thread, Option<Range<u64>>)>,
+    /// Those of the current sweep, last first; and those of the next.
+    sweep: Vec<Resident>,
+    waiting: Vec<Resident>,
+    resumed: Option<Resident>,
+    turns_until_sweep: usize,
+    sweep_rises: bool,
+    idle: Idle,
 }
 
 impl State {
-    fn first_fresh(&self) -> Option<u64> {
-        let claimed = self.claims.iter().filter(|claim| !claim.stalled).map(|claim| &claim.clusters);
-        claimed.chain(self.unclaimed.last()).map(|clusters| clusters.start).min()
+    fn first_new(&self) -> Option<u64> {
+        let claims = self.workers.iter().filter_map(|(_, claim)| claim.as_ref());
+        claims.chain(self.unclaimed.last()).map(|positions| positions.start).min()
     }
 
-    fn turn(&self) -> Option<u64> {
-        self.resumed.or_else(|| self.first_fresh())
+    fn worker_with_turn(&self) -> Option<usize> {
+        self.resumed.as_ref().map(|resident| resident.worker).or_else(|| {
+            let first = self.first_new()?;
+            self.workers.iter().position(|(_, claim)| claim.as_ref().is_some_and(|claim| claim.start == first))
+        })
     }
 
-    fn turn_is_unclaimed(&self) -> bool {
-        self.unclaimed.last().is_some_and(|clusters| self.turn() == Some(clusters.start))
+    fn parked(&self) -> usize {
+        self.sweep.len() + self.waiting.len()
     }
 
-    fn claim_of(&self, cluster: u64) -> usize {
-        self.claims.iter().position(|claim| claim.clusters.contains(&cluster)).expect("a running cluster is claimed")
+    /// Gives back the part of a claim from `next` on.
+    fn end_claim(&mut self, worker: usize, next: u64) {
+        if let Some(claim) = self.workers[worker].1.take().filter(|claim| next < claim.end) {
+            let place = self.unclaimed.partition_point(|positions| positions.start > next);
+            self.unclaimed.insert(place, next..claim.end);
+        }
     }
 
-    /// After a fault, what a stalled cluster waits for may never come. Earlier clusters must not wait on it in turn.
-    fn abandon_stalled(&mut self) {
-        self.resumed = None;
-        self.rotation.clear();
+    fn note_progress(&mut self) {
+        self.idle = Idle { period: self.idle.period + 1, ..Idle::default() };
+    }
+
+    fn note_idle(&mut self, resident: &mut Resident, is_stuck: bool, polls: u64) {
+        match resident.idle.replace((self.idle.period, is_stuck)) {
+            Some((period, was_stuck)) if period == self.idle.period => {
+                self.idle.stuck_clusters -= usize::from(was_stuck);
+            }
+            _ => self.idle.clusters += 1,
+        }
+        self.idle.stuck_clusters += usize::from(is_stuck);
+        self.idle.polls = self.idle.polls.saturating_add(polls);
     }
 }
 
-impl Dispatch {
-    pub fn new(plan: &Plan, cores: usize) -> Self {
-        #[allow(clippy::single_range_in_vec_init, reason = "it is a list of ranges")]
-        let state = State {
-            unclaimed: vec![0..plan.clusters],
-            claims: vec![],
-            rotation: VecDeque::new(),
-            resumed: None,
-            impatience: (0, 0),
-            releasers: HashSet::new(),
-        };
-        Self {
-            state: Mutex::new(state),
-            clusters: plan.clusters,
-            end: AtomicU64::new(plan.clusters),
-            handovers: AtomicU64::new(0),
-            cores,
-            patience: plan.options.spin_limit.saturating_mul(POLL.into()),
-            // Each has an OS thread, and perhaps a stack for every thread.
-            most_resident: ((16 << 10) / plan.cluster_size()).min(256),
-        }
+pub struct Dispatch<'a> {
+    policy: &'a dyn Policy,
+    state: Mutex<State>,
+    clusters: u64,
+    /// Positions from here on are cancelled.
+    end: AtomicU64,
+    /// How many clusters the GPU holds. It falls as shared arrays come to light.
+    capacity: AtomicU64,
+    /// Counts the times that the turn may have moved.
+    handovers: AtomicU64,
+    cores: u64,
+    spin_limit: u64,
+}
+
+impl<'a> Dispatch<'a> {
+    pub fn new(policy: &'a dyn Policy, clusters: u64, capacity: u64, cores: usize, spin_limit: u64) -> Self {
+        let state = State { unclaimed: core::iter::once(0..clusters).collect(), ..State::default() }.into();
+        let (end, capacity) = (clusters.into(), capacity.into());
+        Self { policy, state, clusters, end, capacity, handovers: 0.into(), cores: cores as u64, spin_limit }
     }
 
-    /// Up to `most` clusters for the calling worker, or `None` when it is no longer needed.
-    pub fn claim(&self, most: u64) -> Option<Range<u64>> {
-        let mut state = lock(&self.state);
-        let busy = state.claims.iter().filter(|claim| !claim.stalled).count();
-        if busy >= self.cores && !state.turn_is_unclaimed() {
-            return None;
-        }
-        let free = state.unclaimed.pop().filter(|clusters| self.wanted(clusters.start))?;
-        // Smaller towards the end, so that the cores finish together.
-        let clusters = free.start..free.start + ((free.end - free.start) / (2 * self.cores as u64)).clamp(1, most);
-        state.unclaimed.extend((clusters.end < free.end).then_some(clusters.end..free.end));
-        state.claims.push(Claim { clusters: clusters.clone(), worker: thread::current(), stalled: false });
-        Some(clusters)
+    pub fn capacity(&self) -> u64 {
+        self.capacity.load(Relaxed)
     }
 
-    /// Ends the claim that holds `cluster`.
-    pub fn finish(&self, cluster: u64) {
-        let mut state = lock(&self.state);
-        let nth = state.claim_of(cluster);
-        let first = state.claims.swap_remove(nth).clusters.start;
-        state.resumed.take_if(|resumed| *resumed == first);
-        state.impatience = (0, 0);
-        if state.turn().is_none() {
-            state.resumed = state.rotation.pop_front();
-        }
-        self.announce_turn(&state);
+    pub fn lower_capacity(&self, capacity: u64) {
+        self.capacity.fetch_min(capacity, Relaxed);
     }
 
-    pub fn wait_for_turn(&self, cluster: u64) -> Result<(), Cancelled> {
+    /// Gives the calling thread its number.
+    pub fn add_worker(&self) -> usize {
+        let workers = &mut lock(&self.state).workers;
+        workers.push((thread::current(), None));
+        workers.len() - 1
+    }
+
+    /// Waits until the worker has something to do. `current` is the cluster of its claim that needs the turn, and
+    /// `most` the largest claim that it wants.
+    pub fn next(&self, worker: usize, current: Option<u64>, has_parked: bool, most: u64) -> Next {
         loop {
-            let state = lock(&self.state);
-            let nth = state.claim_of(cluster);
-            let Claim { ref clusters, stalled, .. } = state.claims[nth];
-            if !self.wanted(cluster) || stalled && self.end.load(Relaxed) < self.clusters {
-                return Err(Cancelled);
+            let mut state = lock(&self.state);
+            let has_turn = state.worker_with_turn() == Some(worker);
+            match (&state.resumed, current) {
+                (Some(resident), _) if has_turn => return Next::Resume(resident.position),
+                (_, Some(position)) if !self.is_wanted(position) => return Next::Stop,
+                (_, Some(_)) if has_turn => return Next::TakeTurn { others_are_parked: state.parked() > 0 },
+                (_, Some(_)) => {}
+                (_, None) => match state.unclaimed.pop_if(|free| self.is_wanted(free.start)) {
+                    Some(free) => {
+                        // Smaller towards the end, so that the cores finish together.
+                        let end = free.start + ((free.end - free.start) / (2 * self.cores)).clamp(1, most);
+                        state.unclaimed.extend((end < free.end).then_some(end..free.end));
+                        state.workers[worker].1 = Some(free.start..end);
+                        return Next::Start(free.start..end);
+                    }
+                    None if !has_parked || self.is_stopping() => return Next::Stop,
+                    None => {}
+                },
             }
-            if state.turn() == Some(clusters.start) {
-                return Ok(());
-            }
-            let (seen, busy) = (self.handovers.load(Relaxed), state.claims.len());
+            let seen = self.handovers.load(Relaxed);
             drop(state);
-            // Waking from sleep takes longer than most clusters do, so first watch for a while, if cores allow.
+            // Waking from sleep takes longer than most clusters do, so first watch for a while.
             let began = Instant::now();
-            while self.handovers.load(Relaxed) == seen {
-                if busy > self.cores || began.elapsed() > WATCH_TIME {
-                    thread::park();
-                    break;
-                }
+            while self.handovers.load(Relaxed) == seen && began.elapsed() < WATCH_TIME {
                 core::hint::spin_loop();
             }
+            if self.handovers.load(Relaxed) == seen {
+                thread::park();
+            }
         }
     }
 
-    /// Passes on the turn, which `cluster` has. `wasted` is what it spent on polls, if it did nothing else.
-    pub fn stall(&self, cluster: u64, wasted: Option<u64>) -> Stalled {
+    /// Ends a worker's claim before `next`. `used_turn` is whether its last cluster did so while others were parked.
+    pub fn end_claim(&self, worker: usize, next: u64, used_turn: bool) {
         let mut state = lock(&self.state);
-        let (cost, stalls) = state.impatience;
-        state.impatience = wasted.map_or((0, 0), |wasted| (cost.saturating_add(wasted), stalls + 1));
-        Self::set_aside(&mut state, cluster);
-
-        let fresh_left = state.first_fresh().is_some();
-        if self.end.load(Relaxed) < self.clusters {
-            state.abandon_stalled();
-        } else if wasted.is_some() && fresh_left && state.rotation.len() < self.most_resident {
-            state.resumed = None;
-            state.impatience = (0, 0);
-        } else if state.impatience.0 > self.patience && state.impatience.1 > state.rotation.len() {
-            return Stalled::GiveUp(fresh_left);
-        } else {
-            state.resumed = state.rotation.pop_front();
+        state.end_claim(worker, next);
+        state.note_progress();
+        if used_turn {
+            state.turns_until_sweep = state.turns_until_sweep.saturating_sub(1);
+        }
+        if used_turn || state.resumed.is_none() && state.first_new().is_none() {
+            self.pass_turn(&mut state);
         }
         self.announce_turn(&state);
-        if state.turn_is_unclaimed() { Stalled::AddWorker } else { Stalled::Nothing }
+    }
+
+    pub fn finish_resumed(&self) {
+        let mut state = lock(&self.state);
+        state.note_progress();
+        self.pass_turn(&mut state);
+        self.announce_turn(&state);
+    }
+
+    /// For the cluster that has the turn.
+    pub fn park(&self, worker: usize, position: u64, parking: Parking) -> Parked {
+        let mut state = lock(&self.state);
+        if parking.progressed || parking.spin.is_none() {
+            state.note_progress();
+        }
+        if parking.spin.is_none() && state.parked() >= MOST_PREEMPTED {
+            return Parked::No;
+        }
+        if self.is_stopping() {
+            // What it waits for may never come, and those after it must not wait on it in turn.
+            drop(state);
+            self.stop_at(position);
+            return Parked::Yes(0);
+        }
+        let mut resident = state.resumed.take().unwrap_or_else(|| {
+            state.end_claim(worker, position + 1);
+            state.turns_until_sweep = if state.parked() == 0 { 1 } else { state.turns_until_sweep.saturating_sub(1) };
+            Resident { position, worker, idle: None }
+        });
+        if let Some(spin @ (Spin::Busy | Spin::Stuck)) = parking.spin {
+            state.note_idle(&mut resident, spin == Spin::Stuck, parking.polls);
+        }
+        state.waiting.push(resident);
+
+        let (parked, idle) = (state.parked(), &state.idle);
+        let limit = if idle.stuck_clusters == parked { self.spin_limit / STUCK_SHARE } else { self.spin_limit };
+        if idle.clusters == parked && idle.polls > limit && !self.can_start(&state) {
+            return Parked::Deadlocked(state.first_new().map(|_| parked));
+        }
+        self.pass_turn(&mut state);
+        self.announce_turn(&state);
+        Parked::Yes(parked)
+    }
+
+    fn can_start(&self, state: &State) -> bool {
+        state.first_new().is_some() && (state.parked() as u64) < self.capacity()
+    }
+
+    /// To the next cluster of the sweep, or else to the first new one.
+    fn pass_turn(&self, state: &mut State) {
+        if state.sweep.is_empty() && (state.turns_until_sweep == 0 || !self.can_start(state)) {
+            core::mem::swap(&mut state.sweep, &mut state.waiting);
+            state.turns_until_sweep = state.sweep.len();
+            state.sweep.sort_by_cached_key(|resident| self.policy.cluster_at(resident.position));
+            if state.sweep_rises {
+                state.sweep.reverse();
+            }
+            state.sweep_rises ^= !state.sweep.is_empty();
+        }
+        state.resumed = state.sweep.len().checked_sub(1).map(|last| {
+            let nth = self.policy.pick(last + 1).unwrap_or(last);
+            state.sweep.swap_remove(nth)
+        });
     }
 
     /// Tells the worker whose turn it now is, whether it watches or sleeps.
     fn announce_turn(&self, state: &State) {
         self.handovers.fetch_add(1, Relaxed);
-        let turn = state.turn();
-        state.claims.iter().filter(|claim| Some(claim.clusters.start) == turn).for_each(|claim| claim.worker.unpark());
+        state.worker_with_turn().inspect(|&worker| state.workers[worker].0.unpark());
     }
 
-    fn set_aside(state: &mut State, cluster: u64) {
-        let nth = state.claim_of(cluster);
-        let claim = &mut state.claims[nth];
-        let rest = cluster + 1..claim.clusters.end;
-        (claim.clusters, claim.stalled) = (cluster..cluster + 1, true);
-        if !rest.is_empty() {
-            let place = state.unclaimed.partition_point(|clusters| clusters.start > rest.start);
-            state.unclaimed.insert(place, rest);
-        }
-        state.resumed = Some(cluster);
-        state.rotation.push_back(cluster);
-    }
-
-    /// Cancels `cluster`, those after it, and all that have stalled.
-    pub fn stop_at(&self, cluster: u64) {
+    /// Cancels the cluster at `position`, those after it, and all that have parked.
+    pub fn stop_at(&self, position: u64) {
         let mut state = lock(&self.state);
-        self.end.fetch_min(cluster, Relaxed);
-        state.abandon_stalled();
-        state.claims.iter().for_each(|claim| claim.worker.unpark());
+        self.end.fetch_min(position, Relaxed);
+        state.resumed = None;
+        state.sweep.clear();
+        state.waiting.clear();
+        self.handovers.fetch_add(1, Relaxed);
+        state.workers.iter().for_each(|(thread, _)| thread.unpark());
+    }
+
+    fn is_stopping(&self) -> bool {
+        self.end.load(Relaxed) < self.clusters
     }
 
     #[inline]
-    pub fn wanted(&self, cluster: u64) -> bool {
-        cluster < self.end.load(Relaxed)
-    }
-
-    pub fn note_release(&self, cluster: u64) {
-        lock(&self.state).releasers.insert(cluster);
-    }
-
-    /// Whether `cluster` is known to have finished, asked on behalf of the cluster `running`.
-    pub fn finished(&self, cluster: u64, running: u64) -> bool {
-        let state = lock(&self.state);
-        let holder = state.claims.iter().find(|claim| claim.clusters.contains(&cluster));
-        holder.is_none_or(|claim| claim.clusters.contains(&running) && cluster < running)
-    }
-
-    /// Whether `cluster`, which has run, finished without anything that could order its accesses before another's.
-    pub fn sealed(&self, cluster: u64, running: u64) -> bool {
-        self.finished(cluster, running) && !lock(&self.state).releasers.contains(&cluster)
+    pub fn is_wanted(&self, position: u64) -> bool {
+        position < self.end.load(Relaxed)
     }
 }

@@ -1,27 +1,127 @@
-//! Notices that a thread is polling, so that it lets the others run.
+//! Tells a thread that waits on memory from one that works.
+//!
+//! A thread that repeats an atomic lets the others run. If whole rounds then pass in which nothing changes, the
+//! cluster is *probed*: each round gives a digest of its threads' stacks and of all that they read. Once a digest
+//! comes again, the threads are in a loop that only another cluster can end. Both repeats are found in constant
+//! memory by Brent's method ("An improved Monte Carlo factorization algorithm", 1980).
 
-/// What one poll costs the launch's patience. Accesses that only might be polls cost 1.
-pub const POLL: u8 = 64;
-
-/// Brent's cycle detection over a thread's atomics: constant memory, and any period.
+/// Finds a repeat in a sequence.
 #[derive(Clone, Copy, Default)]
-pub struct Spin {
-    accesses: u64,
-    remembered: (usize, u64),
+pub struct Cycle<T> {
+    pub len: u64,
+    remembered: T,
 }
 
-impl Spin {
-    /// A loop that changes memory as it waits repeats nothing, so every thread yields this often.
-    const TIME_SLICE: u64 = 256;
-
-    /// Notes an atomic's address and operand. Gives the cost of a yield, if the thread should make one.
+impl<T: Copy + PartialEq> Cycle<T> {
     #[inline]
-    pub fn note(&mut self, access: (usize, u64), changed_memory: bool, cost_of_repeat: u8) -> Option<u8> {
-        let repeated = self.accesses > 0 && !changed_memory && access == self.remembered;
-        self.accesses += 1;
-        if self.accesses.is_power_of_two() {
-            self.remembered = access;
+    pub fn repeats(&mut self, next: T) -> bool {
+        let repeats = self.len > 0 && next == self.remembered;
+        self.len += 1;
+        if self.len.is_power_of_two() {
+            self.remembered = next;
         }
-        if repeated { Some(cost_of_repeat) } else { self.accesses.is_multiple_of(Self::TIME_SLICE).then_some(1) }
+        repeats
+    }
+}
+
+/// One thread's atomics.
+#[derive(Clone, Copy, Default)]
+pub struct Polls {
+    /// Of addresses and operands.
+    pub cycle: Cycle<(usize, u64)>,
+    /// Since it last yielded.
+    repeats: u32,
+}
+
+impl Polls {
+    /// A loop that changes memory as it waits repeats nothing, so every thread yields this often.
+    pub const TIME_SLICE: u64 = 256;
+
+    /// Notes an atomic. If the thread is to yield, gives how many repeats it has made.
+    #[inline]
+    pub fn note(&mut self, access: (usize, u64), changed_memory: bool, budget: u32) -> Option<u32> {
+        self.repeats += u32::from(self.cycle.repeats(access) && !changed_memory);
+        let is_out_of_time = self.cycle.len.is_multiple_of(Self::TIME_SLICE.max(budget.into()));
+        (self.repeats >= budget || is_out_of_time).then(|| core::mem::take(&mut self.repeats))
+    }
+}
+
+/// Why a cluster should let others run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Spin {
+    /// It has run for long, and changes memory.
+    Progressing,
+    /// It changes nothing, but its threads' own state moves on.
+    Busy,
+    /// It repeats itself exactly.
+    Stuck,
+}
+
+#[derive(Clone, Copy)]
+enum Phase {
+    /// Each idle round has a larger budget, so that short loops end before a probe.
+    Watching(u32),
+    Probing(Cycle<u64>),
+    /// The probe found no repeat, so each thread gets a long slice.
+    Working,
+}
+
+/// Follows a cluster's rounds. In a round, each thread that polls runs until it yields again.
+pub struct Rounds {
+    phase: Phase,
+    /// It doubles, so that a loop of any period up to the last is found.
+    probe_len: u64,
+    progressing: u32,
+}
+
+impl Default for Rounds {
+    fn default() -> Self {
+        Self { phase: Phase::Watching(1), probe_len: 8, progressing: 0 }
+    }
+}
+
+impl Rounds {
+    const LAST_WATCHED_BUDGET: u32 = 16;
+    const WORKING_BUDGET: u32 = 4096;
+    const MOST_PROBE_ROUNDS: u64 = 256;
+    const MOST_PROGRESSING_ROUNDS: u32 = 1024;
+
+    /// The repeats after which a thread yields.
+    pub fn spin_budget(&self) -> u32 {
+        match self.phase {
+            Phase::Watching(budget) => budget,
+            Phase::Probing(_) => 1,
+            Phase::Working => Self::WORKING_BUDGET,
+        }
+    }
+
+    pub fn is_probing(&self) -> bool {
+        matches!(self.phase, Phase::Probing(_))
+    }
+
+    /// `progressed` is whether an atomic changed memory or a thread returned.
+    pub fn end(&mut self, progressed: bool, digest: u64) -> Option<Spin> {
+        let probe = Phase::Probing(Cycle::default());
+        let (phase, spin) = match self.phase {
+            _ if progressed => {
+                self.progressing = (self.progressing + 1) % Self::MOST_PROGRESSING_ROUNDS;
+                (Phase::Watching(1), (self.progressing == 0).then_some(Spin::Progressing))
+            }
+            Phase::Watching(Self::LAST_WATCHED_BUDGET..) => (probe, None),
+            Phase::Watching(budget) => (Phase::Watching(4 * budget), None),
+            Phase::Working => (probe, Some(Spin::Busy)),
+            Phase::Probing(mut cycle) => {
+                if cycle.repeats(digest) {
+                    (probe, Some(Spin::Stuck))
+                } else if cycle.len < self.probe_len {
+                    (Phase::Probing(cycle), None)
+                } else {
+                    self.probe_len = Self::MOST_PROBE_ROUNDS.min(2 * self.probe_len);
+                    (Phase::Working, None)
+                }
+            }
+        };
+        self.phase = phase;
+        spin
     }
 }

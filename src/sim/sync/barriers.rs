@@ -3,11 +3,9 @@
 use core::ops::Range;
 use std::{format, vec::Vec};
 
-use super::Schedule;
+use super::{Rendezvous, Threads};
 use crate::backend::host::hook::{Site, Wait};
-use crate::sim::check::Clock;
-use crate::sim::exec::hooks::Hooks;
-use crate::sim::{Fault, Finding};
+use crate::sim::report::{Fault, Finding};
 
 #[derive(Default)]
 pub struct Barriers {
@@ -18,8 +16,9 @@ pub struct Barriers {
 
 #[derive(Default)]
 struct BlockBarrier {
-    /// Where the first thread arrived. Those at other barriers do not count, so the cluster gets stuck.
-    site: Option<Site>,
+    /// The first to arrive, and where. Those that come by another path do not count,
+    /// so the cluster gets stuck.
+    first: Option<(Site, usize)>,
     arrived: usize,
     true_predicates: u64,
 }
@@ -31,7 +30,6 @@ struct NamedBarrier {
     opener: (Site, u8),
     /// Each warp's threads, and whether they wait.
     warps: Vec<(Range<usize>, bool)>,
-    released: Clock,
 }
 
 impl Barriers {
@@ -46,55 +44,43 @@ impl Barriers {
     }
 }
 
-impl Schedule<'_> {
+impl<T: Threads> Rendezvous<'_, T> {
     #[inline(always)]
-    pub(super) fn arrive_at_block_barrier(&mut self, block: usize, site: Site, predicate: bool, hooks: &Hooks<'_>) {
+    pub fn arrive_at_block_barrier(&mut self, rank: usize, block: usize, site: Site, predicate: bool) {
         let barrier = &mut self.barriers.blocks[block];
-        let first = *barrier.site.get_or_insert(site);
-        if core::ptr::eq(first, site) || first == site {
+        let (first_site, first) = *barrier.first.get_or_insert((site, rank));
+        if (core::ptr::eq(first_site, site) || first_site == site) && self.threads.parting([first, rank]).is_none() {
             barrier.arrived += 1;
             barrier.true_predicates += u64::from(predicate);
             if barrier.arrived == self.plan.block_size {
-                self.open_block_barrier(block, site, hooks);
+                self.open_block_barrier(block, site);
             }
         }
     }
 
     #[inline(never)]
-    fn open_block_barrier(&mut self, block: usize, site: Site, hooks: &Hooks<'_>) {
+    fn open_block_barrier(&mut self, block: usize, site: Site) {
         let answer = core::mem::take(&mut self.barriers.blocks[block]).true_predicates;
         self.ready.extend(self.plan.block_ranks(block).map(|rank| (rank, answer)));
-        hooks.check(|checker| checker.order.block_barrier(block, Some(site)));
+        self.threads.observe(|observer| observer.block_barrier(block, site));
     }
 
-    pub(super) fn arrive_at_cluster_barrier(&mut self, hooks: &Hooks<'_>) {
+    pub fn arrive_at_cluster_barrier(&mut self) {
         self.barriers.at_cluster_barrier += 1;
         if self.barriers.at_cluster_barrier == self.plan.cluster_size() {
             self.barriers.at_cluster_barrier = 0;
             self.ready.extend((0..self.plan.cluster_size()).map(|rank| (rank, 0)));
-            hooks.check(|checker| checker.order.cluster_barrier());
+            self.threads.observe(|observer| observer.cluster_barrier());
         }
     }
 
     /// Counts the warp of `rank`, all of whose lanes have made this call.
-    pub(super) fn arrive_at_named_barrier(
-        &mut self,
-        rank: usize,
-        site: Site,
-        wait: Wait,
-        hooks: &Hooks<'_>,
-    ) -> Result<(), Finding> {
+    pub(super) fn arrive_at_named_barrier(&mut self, rank: usize, site: Site, wait: Wait) -> Result<(), Finding> {
         let Wait::NamedBarrier { id, warps, wait } = wait else { unreachable!("the caller matched it") };
         let (block, ranks, named) =
             (self.plan.places[rank].block, self.plan.warp_ranks(rank), &mut self.barriers.named);
         let nth = named.iter().position(|barrier| (barrier.block, barrier.id) == (block, id)).unwrap_or_else(|| {
-            named.push(NamedBarrier {
-                block,
-                id,
-                opener: (site, warps),
-                warps: Vec::new(),
-                released: Clock::default(),
-            });
+            named.push(NamedBarrier { block, id, opener: (site, warps), warps: Vec::new() });
             named.len() - 1
         });
         let barrier = &mut named[nth];
@@ -109,17 +95,16 @@ impl Schedule<'_> {
                 .at(site, format!("reached for {warps} warps by {}", self.plan.describe(thread)))
                 .help("give each use of the barrier the same count, and let it open before a warp arrives again"));
         }
-        hooks.check(|checker| checker.order.release_into(ranks.clone(), &mut barrier.released));
+        self.threads.observe(|observer| observer.arrive_at_named_barrier((block, id), ranks.clone()));
         if !wait {
             self.ready.extend(ranks.clone().map(|rank| (rank, 0)));
         }
         barrier.warps.push((ranks, wait));
         if barrier.warps.len() == usize::from(warps) {
-            let NamedBarrier { warps, released, .. } = named.swap_remove(nth);
-            for (ranks, _) in warps.into_iter().filter(|&(_, wait)| wait) {
-                hooks.check(|checker| checker.order.acquire(ranks.clone(), &released));
-                self.ready.extend(ranks.map(|rank| (rank, 0)));
-            }
+            let waiting: Vec<_> =
+                named.swap_remove(nth).warps.into_iter().filter(|&(_, wait)| wait).map(|(ranks, _)| ranks).collect();
+            self.threads.observe(|observer| observer.open_named_barrier((block, id), &waiting));
+            self.ready.extend(waiting.into_iter().flatten().map(|rank| (rank, 0)));
         }
         Ok(())
     }

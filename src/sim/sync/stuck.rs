@@ -3,16 +3,15 @@
 use std::string::{String, ToString};
 use std::{format, vec::Vec};
 
-use super::Schedule;
-use crate::backend::host::hook::{Site, Wait, WarpOp};
-use crate::backend::host::switch::Call;
-use crate::sim::{Fault, Finding};
+use super::{Rendezvous, Threads};
+use crate::backend::host::hook::{Call, Site, Wait, WarpOp};
+use crate::sim::report::{Fault, Finding, Location};
 
 /// The most places, and the most runs of numbers, that a report lists.
 const MOST_LISTED: usize = 4;
 
-impl Schedule<'_> {
-    pub(super) fn explain_stuck(&self) -> Finding {
+impl<T: Threads> Rendezvous<'_, T> {
+    pub fn explain_stuck(&self) -> Finding {
         // The narrowest wait is the cause: it keeps its threads from the wider ones.
         let breadth = |&(rank, call): &(usize, Call)| match call.wait {
             Wait::NamedBarrier { .. } if self.barriers.counts(rank) => 1,
@@ -20,7 +19,7 @@ impl Schedule<'_> {
             Wait::ClusterBarrier => 3,
             _ => 0,
         };
-        let waiters = (0..self.plan.cluster_size()).filter_map(|rank| Some((rank, *self.pool.call(rank)?)));
+        let waiters = (0..self.plan.cluster_size()).filter_map(|rank| Some((rank, *self.threads.call(rank)?)));
         let (rank, call) = waiters.min_by_key(breadth).expect("some rank waits");
         let own = self.plan.places[rank];
         let (needed, in_warp): (Vec<_>, _) = match breadth(&(rank, call)) {
@@ -32,9 +31,19 @@ impl Schedule<'_> {
             _ => (self.plan.block_ranks(own.block.into()).collect(), false),
         };
 
-        let others = || needed.iter().filter_map(|&other| self.pool.call(other).copied());
+        let others = || needed.iter().filter_map(|&other| self.threads.call(other).copied());
         let at_block_barrier = |call: Call| matches!(call.wait, Wait::BlockBarrier { .. });
         let what = name(call.wait);
+        let waits_beside = |&other: &usize| {
+            self.threads.call(other).is_some_and(|other| other.site == call.site && name(other.wait) == what)
+        };
+        let parting = |other: usize| Some((other, self.threads.parting([rank, other])?));
+        if let Some((other, calls)) = needed.iter().copied().filter(waits_beside).find_map(parting)
+            && (at_block_barrier(call) || call.wait.begins_collective())
+        {
+            return self.different_paths([rank, other], calls, call);
+        }
+        let is_other_collective = |other: Call| other.wait.begins_collective() && other.site != call.site;
         let finding =
             if at_block_barrier(call) && others().any(|other| at_block_barrier(other) && other.site != call.site) {
                 Finding::new(
@@ -42,6 +51,9 @@ impl Schedule<'_> {
                     "barrier divergence: a block's threads wait at different barriers".into(),
                 )
                 .help("move the barrier out of the branch, so that every thread reaches the same one")
+            } else if call.wait.begins_collective() && others().any(is_other_collective) {
+                Finding::new(Fault::BarrierDivergence, "divergence: a warp's lanes are in different collectives".into())
+                    .help("have every lane make the same call; to give some lanes their own, use `warp.logical::<N>()`")
             } else if others().any(|other| masks_differ(call, other)) {
                 Finding::new(Fault::MaskMismatch, format!("lanes make one {what} with different masks"))
                     .help("every lane of a subset must ask for the same subset")
@@ -58,17 +70,31 @@ impl Schedule<'_> {
         self.show(finding, rank, &needed, in_warp)
     }
 
-    /// `resident` is how many clusters there was room for, if that kept others from starting.
-    pub fn endless_spin(&self, resident: Option<usize>) -> Finding {
-        let rank = self.pollers[0];
-        let mut finding =
-            Finding::new(Fault::Deadlock, "deadlock: threads spin on memory that nothing will change".into())
-                .help("wait only for what a running thread will do; if the loop does end, raise `spin_limit`");
-        if let Some(clusters) = resident {
-            let blocks = clusters * self.plan.cluster_blocks;
-            finding =
-                finding.note(format!("{blocks} blocks are waiting, and as on a GPU, no more can start until one ends"));
-        }
+    fn different_paths(&self, ranks: [usize; 2], calls: [Location; 2], call: Call) -> Finding {
+        let threads = ranks.map(|rank| self.plan.thread_id(self.cluster, rank));
+        let title = format!("barrier divergence: threads reach one {} through different calls", name(call.wait));
+        let finding = Finding::new(Fault::BarrierDivergence, title).at(call.site, "both wait here".into());
+        let show = |finding: Finding, (location, thread)| {
+            finding.at(location, format!("called by {}", self.plan.describe(thread)))
+        };
+        let finding = calls.into_iter().zip(threads).fold(finding, show).by(self.plan.coordinates(threads[0]));
+        finding.help("call it once, outside the branch, so that every thread takes the same path")
+    }
+
+    /// `rank` polls. `resident` is how many clusters there was room for, if that kept others from starting.
+    pub fn endless_spin(&self, rank: usize, resident: Option<usize>) -> Finding {
+        let finding = match resident.map(|clusters| clusters * self.plan.cluster_blocks) {
+            None => Finding::new(Fault::Deadlock, "deadlock: threads spin on memory that nothing will change".into())
+                .help("wait only for what a running thread will do; if the loop does end, raise `spin_limit`"),
+            Some(blocks) => Finding::new(
+                Fault::Deadlock,
+                "deadlock: threads spin while blocks have yet to start, which would hang the GPU".into(),
+            )
+            .note(format!(
+                "{blocks} blocks are waiting, which is all that it holds, and no more can start until one ends"
+            ))
+            .help("launch no more blocks than that, or wait only for earlier ones"),
+        };
         let block: Vec<_> = self.plan.block_ranks(self.plan.places[rank].block.into()).collect();
         self.show(finding, rank, &block, false)
     }
@@ -77,7 +103,7 @@ impl Schedule<'_> {
     fn show(&self, mut finding: Finding, first: usize, ranks: &[usize], as_lanes: bool) -> Finding {
         type Place = Option<(Site, &'static str, u64)>;
         let place = |rank: usize| -> Place {
-            let Call { wait, site } = *self.pool.call(rank)?;
+            let Call { wait, site } = *self.threads.call(rank)?;
             Some((site, name(wait), if let Wait::Warp { mask, .. } = wait { mask } else { 0 }))
         };
         let mut groups: Vec<(Place, u8, Vec<usize>)> =
@@ -119,6 +145,7 @@ fn masks_differ(a: Call, b: Call) -> bool {
 
 fn name(wait: Wait) -> &'static str {
     match wait {
+        _ if wait.begins_collective() => "collective",
         Wait::BlockBarrier { .. } => "block barrier",
         Wait::ClusterBarrier => "cluster barrier",
         Wait::NamedBarrier { .. } => "named barrier",
@@ -126,7 +153,7 @@ fn name(wait: Wait) -> &'static str {
         Wait::Warp { op: WarpOp::Shuffle { .. }, .. } => "shuffle",
         Wait::Warp { op: WarpOp::Match, .. } => "match",
         Wait::Warp { .. } | Wait::ActiveMask => "vote",
-        Wait::Turn | Wait::Others { .. } => "poll",
+        Wait::Scheduler => "poll",
     }
 }
 

@@ -2,19 +2,18 @@
 
 use std::format;
 
-use super::Schedule;
+use super::{Rendezvous, Threads};
 use crate::LaneMask;
-use crate::backend::host::hook::{Site, Wait, WarpOp};
-use crate::backend::host::switch::Call;
-use crate::sim::exec::hooks::Hooks;
-use crate::sim::{Fault, Finding};
+use crate::backend::host::hook::{Call, Site, Wait, WarpOp};
+use crate::sim::report::{Fault, Finding};
 
 /// Lanes that wait for the rest of their mask.
 #[derive(Clone)]
 pub struct Gathering {
     operation: u32,
     mask: u64,
-    site: Site,
+    /// The first to arrive, and where.
+    first: (usize, Site),
     arrived: u64,
 }
 
@@ -22,7 +21,9 @@ pub struct Gathering {
 #[inline(always)]
 fn operation(wait: &Wait) -> u32 {
     match *wait {
-        Wait::Warp { op: WarpOp::Shuffle { kind, .. }, .. } => kind as u32,
+        Wait::Warp { op: WarpOp::Shuffle { kind, begins_collective, .. }, .. } => {
+            kind as u32 | u32::from(begins_collective) << 4
+        }
         Wait::Warp { op: WarpOp::Barrier, .. } => 4,
         Wait::Warp { op: WarpOp::Ballot, .. } => 5,
         Wait::Warp { op: WarpOp::Any, .. } => 6,
@@ -31,7 +32,7 @@ fn operation(wait: &Wait) -> u32 {
     }
 }
 
-impl Schedule<'_> {
+impl<T: Threads> Rendezvous<'_, T> {
     /// The lanes that a call made by `rank` waits for.
     #[inline]
     pub(super) fn lanes_of(&self, rank: usize, wait: &Wait) -> LaneMask {
@@ -42,18 +43,19 @@ impl Schedule<'_> {
     }
 
     #[inline(always)]
-    pub(super) fn arrive_in_warp(&mut self, rank: usize, hooks: &Hooks<'_>) -> Result<(), Finding> {
-        let call = self.pool.call(rank).expect("it has just arrived");
+    pub fn arrive_in_warp(&mut self, rank: usize) -> Result<(), Finding> {
+        let call = self.threads.call(rank).expect("it has just arrived");
         let (place, operation, lanes) =
             (self.plan.places[rank], operation(&call.wait), self.lanes_of(rank, &call.wait));
-        // NVIDIA's lanes can meet from different places in the code. AMD's run in lockstep and cannot.
-        let anywhere = self.plan.geometry.target.limits().has_independent_lanes;
+        // NVIDIA's lanes can meet from different places, though not to share a collective. AMD's run in lockstep.
+        let anywhere = self.plan.geometry.target.limits().has_independent_lanes && !call.wait.begins_collective();
         let gatherings = &mut self.gatherings[usize::from(place.warp)];
         let same = |other: &Gathering| {
-            (other.operation, other.mask) == (operation, lanes.bits()) && (anywhere || other.site == call.site)
+            (other.operation, other.mask) == (operation, lanes.bits())
+                && (anywhere || other.first.1 == call.site && self.threads.parting([other.first.0, rank]).is_none())
         };
         let nth = gatherings.iter().position(same).unwrap_or_else(|| {
-            gatherings.push(Gathering { operation, mask: lanes.bits(), site: call.site, arrived: 0 });
+            gatherings.push(Gathering { operation, mask: lanes.bits(), first: (rank, call.site), arrived: 0 });
             gatherings.len() - 1
         });
         gatherings[nth].arrived |= 1 << place.lane;
@@ -62,15 +64,15 @@ impl Schedule<'_> {
         }
         gatherings.swap_remove(nth);
         match call.wait {
-            Wait::Warp { op, .. } => self.answer_lanes(rank - usize::from(place.lane), lanes, op, hooks),
-            named => self.arrive_at_named_barrier(rank, call.site, named, hooks),
+            Wait::Warp { op, .. } => self.answer_lanes(rank - usize::from(place.lane), lanes, op),
+            named => self.arrive_at_named_barrier(rank, call.site, named),
         }
     }
 
     /// Completes `op` for the `lanes` of the warp that starts at thread `first`.
     #[inline(never)]
-    fn answer_lanes(&mut self, first: usize, lanes: LaneMask, op: WarpOp, hooks: &Hooks<'_>) -> Result<(), Finding> {
-        let pool = &self.pool;
+    fn answer_lanes(&mut self, first: usize, lanes: LaneMask, op: WarpOp) -> Result<(), Finding> {
+        let pool = &self.threads;
         let offer = |lane: usize| match pool.call(first + lane) {
             Some(&Call { wait: Wait::Warp { op, word, .. }, site }) => (op, word, site),
             _ => unreachable!("the lane has arrived"),
@@ -79,14 +81,14 @@ impl Schedule<'_> {
             |word| lanes.lanes().filter(|&lane| offer(lane).1 == word).fold(0, |mask, lane| mask | 1 << lane);
         let mut votes = 0;
         match op {
-            WarpOp::Barrier => hooks.check(|checker| checker.order.warp_barrier(first, lanes)),
+            WarpOp::Barrier => self.threads.observe(|observer| observer.warp_barrier(first, lanes)),
             WarpOp::Ballot | WarpOp::Any => votes = offering(1),
             WarpOp::Match | WarpOp::Shuffle { .. } => {}
         }
         for lane in lanes.lanes() {
             let answer = match offer(lane) {
                 (WarpOp::Match, word, _) => offering(word),
-                (WarpOp::Shuffle { kind, operand, bound }, word, site) => {
+                (WarpOp::Shuffle { kind, operand, bound, .. }, word, site) => {
                     match kind.source(lane as u32, operand.into(), bound.into()).map(|source| source as usize) {
                         Some(source) if lanes.contains(source) => 1 << 32 | u64::from(offer(source).1),
                         Some(source) => return Err(self.absent_lane(first + lane, source, lanes, site)),
@@ -110,16 +112,23 @@ impl Schedule<'_> {
             .help("choose a source below `warp.size()`, and within the subset if there is one")
     }
 
-    /// Once nothing else can run, tells the lanes that ask which others ask at the same place.
-    pub fn answer_active_masks(&mut self) -> bool {
+    /// Once nothing else can run, tells the lanes that ask which others ask at the same place. `split` gives lanes
+    /// that run apart from the rest all the same.
+    pub fn answer_active_masks(&mut self, split: impl Fn() -> u64) -> bool {
         if !core::mem::take(&mut self.any_active_mask) {
             return false;
         }
         let asks_at =
-            |rank: usize| self.pool.call(rank).filter(|call| call.wait == Wait::ActiveMask).map(|call| call.site);
+            |rank: usize| self.threads.call(rank).filter(|call| call.wait == Wait::ActiveMask).map(|call| call.site);
+        let split = if self.plan.geometry.target.limits().has_independent_lanes { split() } else { 0 };
         for rank in (0..self.plan.cluster_size()).filter(|&rank| asks_at(rank).is_some()) {
-            let together = self.plan.warp_ranks(rank).enumerate().filter(|&(_, other)| asks_at(other) == asks_at(rank));
-            self.ready.push_back((rank, together.fold(0, |mask, (lane, _)| mask | 1 << lane)));
+            let is_with = |&(_, other): &(usize, usize)| {
+                asks_at(other) == asks_at(rank) && self.threads.parting([rank, other]).is_none()
+            };
+            let together =
+                self.plan.warp_ranks(rank).enumerate().filter(is_with).fold(0, |mask, (lane, _)| mask | 1 << lane);
+            let side = if split >> self.plan.places[rank].lane & 1 == 1 { split } else { !split };
+            self.ready.push_back((rank, together & side));
         }
         true
     }

@@ -13,7 +13,7 @@ const SMALL: usize = 1 << 12;
 const OCLGRIND: [&str; 3] = ["oclgrind", "--data-races", "--uninitialized"];
 /// Our names, and the peers'.
 const KERNELS: [(&str, &str); 3] = [("saxpy", "saxpy"), ("tree-sum", "sum"), ("matmul", "matmul")];
-const OTHERS: [&str; 11] = [
+const OTHERS: [&str; 12] = [
     "warp-sum",
     "block-sum",
     "block-sum1024",
@@ -25,6 +25,7 @@ const OTHERS: [&str; 11] = [
     "relaxed-counter",
     "acq-rel-counter",
     "last-block",
+    "look-back",
 ];
 
 struct Bench {

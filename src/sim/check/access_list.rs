@@ -1,0 +1,96 @@
+//! Accesses of one kind and scope to one element, by threads that may know nothing of each other.
+
+use std::{boxed::Box, vec, vec::Vec};
+
+use super::access::Access;
+use super::clock::Clock;
+use super::meter::Charge;
+use super::order::Present;
+
+/// A shorter list is simply scanned, and grown.
+const LONG: usize = 16;
+
+/// Called before a list grows, to drop those of its accesses that others stand for. A long one comes sorted by thread.
+pub type Compact<'a> = &'a dyn Fn(&mut Vec<Access>);
+
+#[derive(Clone, Default)]
+pub struct AccessList {
+    accesses: Vec<Access>,
+    summary: Option<Box<Summary>>,
+    charge: Charge,
+}
+
+/// Spares each of many later accesses a scan of many earlier ones.
+#[derive(Clone, Default)]
+struct Summary {
+    /// Whoever knows this much follows them all.
+    clock: Clock,
+    /// The last knowledge that was found to be enough.
+    covered_by: Option<Clock>,
+}
+
+impl AccessList {
+    pub fn of(access: Access) -> Self {
+        Self { accesses: vec![access], summary: None, charge: Charge::new(size_of::<Access>()) }
+    }
+
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.accesses.is_empty()
+    }
+
+    #[inline(always)]
+    pub fn clear(&mut self) {
+        self.accesses.clear();
+        self.summary = None;
+    }
+
+    #[inline(always)]
+    pub fn scan(&self, is_wanted: impl Fn(Access) -> bool) -> Option<Access> {
+        self.accesses.iter().copied().find(|&access| is_wanted(access))
+    }
+
+    /// The first that conflicts with the present, and is not ordered before it.
+    #[inline]
+    pub fn first_unordered(&mut self, now: &Present<'_>, conflicts: impl Fn(Access) -> bool) -> Option<Access> {
+        if self.accesses.len() > LONG {
+            let summary = self.summary.get_or_insert_with(|| {
+                let mut summary = Box::<Summary>::default();
+                self.accesses.iter().for_each(|&access| now.add_to(&mut summary.clock, access));
+                summary
+            });
+            if now.knows_all(&summary.clock, &mut summary.covered_by) {
+                return None;
+            }
+        }
+        self.scan(|earlier| conflicts(earlier) && !now.follows(earlier))
+    }
+
+    #[inline(always)]
+    pub fn add(&mut self, access: Access, now: &Present<'_>, compact: Compact<'_>) {
+        while self.accesses.last().is_some_and(|&last| now.follows(last) && now.shares(access.scope(), last.thread)) {
+            self.accesses.pop();
+        }
+        if self.accesses.len() == self.accesses.capacity() {
+            self.make_room(compact);
+        }
+        self.accesses.push(access);
+        if let Some(summary) = &mut self.summary {
+            now.add_to(&mut summary.clock, access);
+            summary.covered_by = None;
+        }
+    }
+
+    #[cold]
+    fn make_room(&mut self, compact: Compact<'_>) {
+        if self.accesses.len() >= LONG {
+            self.accesses.sort_by_key(|access| (access.thread, !access.epoch()));
+            self.accesses.dedup_by_key(|access| access.thread);
+            compact(&mut self.accesses);
+        } else {
+            compact(&mut Vec::new());
+        }
+        self.accesses.reserve_exact(self.accesses.len().max(3));
+        self.charge = Charge::new(self.accesses.capacity() * size_of::<Access>());
+    }
+}

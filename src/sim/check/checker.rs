@@ -1,0 +1,296 @@
+//! One cluster's observer: it stamps each access, and keeps the order among them.
+
+use core::ops::Range;
+use core::sync::atomic::Ordering::{self, Relaxed};
+use std::collections::HashMap;
+
+use super::access::{Access, Kind, Stamper};
+use super::clock::Clock;
+use super::describe::{Context, Element};
+use super::explain::Event;
+use super::findings::Array;
+use super::finished::Published;
+use super::meter::Charge;
+use super::order::{Order, Present, releases};
+use super::pages::PageCache;
+use super::release_sequence::ReleaseSequence;
+use super::shadow::{AtomicElements, ShadowMemory};
+use super::shared::SharedHistories;
+use crate::LaneMask;
+use crate::backend::host::global::GlobalElement;
+use crate::backend::host::hook::{AtomicEvent, Place, SharedElement, Site};
+use crate::backend::host::unwritten;
+use crate::backend::{AtomicAccess, AtomicOp, Scope};
+use crate::sim::lock;
+use crate::sim::memory::shared::Region;
+use crate::sim::observer::{Observer, Staleness};
+use crate::sim::plan::Plan;
+
+pub struct Checker<'a> {
+    context: Context<'a>,
+    order: Order<'a>,
+    stamper: Stamper,
+    page_cache: PageCache,
+    shared: SharedHistories,
+    shared_atomics: AtomicElements,
+    /// What the cluster's sequentially consistent fences have known.
+    fences: ReleaseSequence,
+    named_barriers: HashMap<(u8, u8), Clock>,
+    published: Published,
+    /// The address of the last global atomic, whose original value is saved.
+    last_atomic: usize,
+    _charge: Charge,
+}
+
+impl<'a> Checker<'a> {
+    pub fn new(plan: &'a Plan, shadow: &'a ShadowMemory) -> Self {
+        Self {
+            context: Context { plan, shadow, cluster: 0 },
+            order: Order::new(plan),
+            stamper: Stamper::new(),
+            page_cache: PageCache::new(),
+            shared: SharedHistories::default(),
+            shared_atomics: AtomicElements::default(),
+            fences: ReleaseSequence::default(),
+            named_barriers: HashMap::new(),
+            published: Published::default(),
+            last_atomic: 0,
+            _charge: Charge::new(size_of::<Self>() + Order::bytes(plan)),
+        }
+    }
+
+    #[inline]
+    fn log(&self, rank: usize, ordering: Ordering, scope: Scope, atomic: Option<&AtomicEvent<'_>>) {
+        let Some(log) = &self.context.shadow.pass.log else { return };
+        let Present { thread, epoch, .. } = self.order.present(rank);
+        let cluster = |place| matches!(place, Place::Shared(_)).then_some(self.context.cluster);
+        lock(log).add(Event {
+            thread,
+            epoch,
+            ordering,
+            scope,
+            location: atomic.map(|atomic| (cluster(atomic.place), atomic.place.address())),
+            reads: atomic.is_some_and(|atomic| atomic.access.op != AtomicOp::Store),
+            writes: atomic.is_some_and(|atomic| atomic.new.is_some()),
+        });
+    }
+}
+
+impl Context<'_> {
+    /// Returns whether the element's last write had been atomic.
+    #[inline(always)]
+    fn record_global(
+        &self,
+        cache: &mut PageCache,
+        element: &GlobalElement<'_>,
+        access: Access,
+        reads: bool,
+        now: &Present<'_>,
+    ) -> bool {
+        let shadow = self.shadow;
+        let compact = |accesses: &mut std::vec::Vec<Access>| {
+            if !accesses.is_empty() {
+                shadow.pass.clusters.compact(accesses, self.plan.cluster_size() as u64, now.height());
+            }
+            shadow.meter.enforce();
+        };
+        let (page, nth) = cache.find(&shadow.pages, &shadow.meter, element);
+        let (was_atomic, race) = page.with(
+            #[inline(always)]
+            |page| {
+                let history = page.prepare(nth, element, access.kind().writes(), shadow.next_global);
+                let outcome = (history.last_write_is_atomic(), history.record(access, now, &compact));
+                page.allocated |= history.has_allocated();
+                outcome
+            },
+        );
+        let named = || Element { array: Array::Global(element.label), index: element.index };
+        if let Some(earlier) = race {
+            self.race(named(), earlier, access, now);
+        }
+        if element.starts_unwritten() && !unwritten::is_written(element.address()) {
+            if reads {
+                self.uninitialized(named(), access, now);
+            }
+            if access.kind().writes() {
+                shadow.meter.keep(2 * size_of::<usize>());
+                lock(&shadow.pass.first_writes).push(element.address());
+                unwritten::set_written(element.address(), true);
+            }
+        }
+        was_atomic
+    }
+}
+
+impl Observer for Checker<'_> {
+    fn begin(&mut self, cluster: u64) {
+        self.context.cluster = cluster;
+        self.context.shadow.pass.clusters.begin(cluster);
+        self.order.begin(cluster);
+        self.stamper.begin();
+        self.shared.clear();
+        self.shared_atomics.sequences.clear();
+        self.shared_atomics.versions.clear();
+        self.named_barriers.clear();
+        self.fences = ReleaseSequence::default();
+    }
+
+    fn finish(&mut self) {
+        let Context { plan, shadow, cluster } = self.context;
+        let mut pooled = None;
+        for ((owner, _), (element, access)) in core::mem::take(&mut self.shared.visits) {
+            // A block lasts until its last thread returns, so it is enough that one of them follows.
+            if pooled.replace(owner) != Some(owner) {
+                self.order.block_barrier(owner, None);
+            }
+            if !self.order.present(plan.block_ranks(owner).start).follows(access) {
+                self.context.absent_peer(element, access, owner, true);
+            }
+        }
+        shadow.pass.clusters.finish(cluster, core::mem::take(&mut self.published));
+    }
+
+    fn add_regions(&mut self, all: &[Region]) {
+        self.shared.add_regions(all);
+    }
+
+    #[inline(always)]
+    fn global_access(&mut self, rank: usize, element: &GlobalElement<'_>, write: bool, site: Site) {
+        let (site, now) = (self.stamper.next(&self.context.shadow.pass.sites, site, rank), self.order.present(rank));
+        let access = Access::new(now.thread, now.epoch, site, Kind::plain(write), Scope::Device);
+        self.context.record_global(&mut self.page_cache, element, access, !write, &now);
+    }
+
+    #[inline(always)]
+    fn shared_access(&mut self, rank: usize, element: &SharedElement, write: bool, site: Site) -> bool {
+        let (site, now) = (self.stamper.next(&self.context.shadow.pass.sites, site, rank), self.order.present(rank));
+        let access = Access::new(now.thread, now.epoch, site, Kind::plain(write), Scope::Device);
+        self.context.record_shared(&mut self.shared, element, access, !write, &now).written
+    }
+
+    fn is_written(&mut self, element: &SharedElement) -> bool {
+        self.shared.is_written(element)
+    }
+
+    fn before_global_atomic(&mut self, element: &GlobalElement<'_>) {
+        if core::mem::replace(&mut self.last_atomic, element.address()) == element.address() {
+            return;
+        }
+        let shadow = self.context.shadow;
+        let (page, nth) = self.page_cache.find(&shadow.pages, &shadow.meter, element);
+        page.with(|page| _ = page.prepare(nth, element, true, shadow.next_global));
+    }
+
+    fn atomic(&mut self, rank: usize, event: &AtomicEvent<'_>, staleness: Staleness<'_>) -> u64 {
+        let AtomicAccess { op, ordering, scope, .. } = *event.access;
+        let Context { plan, shadow, cluster } = self.context;
+        let (reads, writes, key) = (op != AtomicOp::Store, event.new.is_some(), event.place.address());
+        self.log(rank, ordering, scope, Some(event));
+        let reserved = if writes { self.order.take_reserved_epoch(rank) } else { None };
+        let (site, now) = (self.stamper.next(&shadow.pass.sites, event.site, rank), self.order.present(rank));
+        let kind = if writes { Kind::AtomicWrite } else { Kind::AtomicRead };
+        let access = Access::new(now.thread, reserved.unwrap_or(now.epoch), site, kind, scope);
+
+        // Checked before it acquires: had it come a little sooner, it would have acquired nothing.
+        let publishes = writes && self.order.publishes(rank, ordering);
+        let mut global_atomics;
+        let (carries_on, AtomicElements { sequences, versions }) = match &event.place {
+            Place::Global(element) => {
+                let was_atomic = self.context.record_global(&mut self.page_cache, element, access, reads, &now);
+                if plan.options.seed.is_none() && !publishes && !shadow.pass.has_sequences.load(Relaxed) {
+                    return event.old;
+                }
+                shadow.pass.has_sequences.store(true, Relaxed);
+                global_atomics = lock(&shadow.pass.atomics);
+                (was_atomic, &mut *global_atomics)
+            }
+            Place::Shared(element) => {
+                let outcome = self.context.record_shared(&mut self.shared, element, access, reads, &now);
+                (outcome.last_write_was_atomic, &mut self.shared_atomics)
+            }
+        };
+        let mut versions = plan.options.seed.map(|_| versions.entry(key).or_default());
+        if let Some(versions) = &mut versions {
+            if !carries_on || versions.is_empty() {
+                **versions = super::versions::Versions::default();
+                versions.push(event.old, ReleaseSequence::default(), None);
+            }
+            if !writes {
+                let may_be_stale = op == AtomicOp::Load && !shadow.pass.stale_reads_are_off.load(Relaxed);
+                let version = versions.read(access, &now, staleness.filter(|_| may_be_stale));
+                self.order.atomic_read(rank, &version.sequence, ordering, scope);
+                shadow.meter.enforce();
+                return version.value;
+            }
+            // In PTX a thread's store carries on its own release, though not here. So no later load may be stale.
+            if !reads && !releases(ordering) && sequences.contains_key(&key) && versions.were_seen_by(now.thread) {
+                shadow.pass.stale_reads_are_off.store(true, Relaxed);
+            }
+        }
+        if !sequences.is_empty() {
+            if !(reads && carries_on) {
+                sequences.remove(&key);
+            } else if let Some(sequence) = sequences.get(&key) {
+                self.order.atomic_read(rank, sequence, ordering, scope);
+            }
+        }
+        if publishes {
+            let (sequence, cluster_size) = (sequences.entry(key).or_default(), plan.cluster_size() as u64);
+            let own = plan.thread_id(cluster, 0)..plan.thread_id(cluster + 1, 0);
+            sequence
+                .forget(|thread| !own.contains(&thread) && shadow.pass.clusters.has_finished(thread / cluster_size));
+            let widest = self.order.atomic_write(rank, sequence, ordering, scope, reserved);
+            if matches!(event.place, Place::Global(_)) {
+                self.published.add(&widest);
+            }
+        }
+        if let (Some(versions), Some(new)) = (versions, event.new) {
+            versions.push(new, sequences.get(&key).cloned().unwrap_or_default(), Some(access));
+        }
+        shadow.meter.enforce();
+        event.old
+    }
+
+    /// Sequentially consistent fences are ordered as they run, and each learns from the earlier ones in its scope.
+    fn fence(&mut self, rank: usize, ordering: Ordering, scope: Scope) {
+        self.log(rank, ordering, scope, None);
+        let (shadow, is_sequential) = (self.context.shadow, ordering == Ordering::SeqCst);
+        let mut device = (is_sequential && scope >= Scope::Device).then(|| lock(&shadow.pass.fences));
+        if is_sequential {
+            self.order.atomic_read(rank, &self.fences, ordering, scope);
+            device.as_ref().inspect(|known| self.order.acquire(rank..rank + 1, known));
+        }
+        let known = self.order.fence(rank, ordering, scope);
+        if is_sequential {
+            self.order.publish(rank, &mut self.fences, scope.min(Scope::Cluster), &known);
+        }
+        if let Some(device) = &mut device {
+            self.published.add(&known);
+            **device = known;
+        }
+        shadow.meter.enforce();
+    }
+
+    fn block_barrier(&mut self, block: usize, site: Site) {
+        self.order.block_barrier(block, Some(site));
+    }
+
+    fn cluster_barrier(&mut self) {
+        self.order.cluster_barrier();
+    }
+
+    fn warp_barrier(&mut self, first: usize, lanes: LaneMask) {
+        self.order.warp_barrier(first, lanes);
+    }
+
+    fn arrive_at_named_barrier(&mut self, barrier: (u8, u8), warp: Range<usize>) {
+        self.order.release_into(warp, self.named_barriers.entry(barrier).or_default());
+    }
+
+    fn open_named_barrier(&mut self, barrier: (u8, u8), waiting_warps: &[Range<usize>]) {
+        let known = self.named_barriers.remove(&barrier).unwrap_or_default();
+        for warp in waiting_warps {
+            self.order.acquire(warp.clone(), &known);
+        }
+    }
+}

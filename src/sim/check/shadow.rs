@@ -1,0 +1,76 @@
+//! What the checkers of all clusters share.
+
+use core::sync::atomic::AtomicBool;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+use std::vec::Vec;
+
+use super::access::Sites;
+use super::clock::Clock;
+use super::explain::Log;
+use super::findings::Findings;
+use super::finished::Clusters;
+use super::meter::Meter;
+use super::pages::Pages;
+use super::release_sequence::ReleaseSequence;
+use super::versions::Versions;
+use crate::backend::host::{global, unwritten};
+use crate::sim::lock;
+use crate::sim::plan::Plan;
+use crate::sim::report::Finding;
+
+/// What atomics have left in some memory, by address.
+#[derive(Default)]
+pub struct AtomicElements {
+    pub sequences: HashMap<usize, ReleaseSequence>,
+    /// Only with a seed.
+    pub versions: HashMap<usize, Versions>,
+}
+
+pub struct ShadowMemory {
+    pub(super) pages: Pages,
+    /// A `Global` that is numbered this or higher was made during the launch.
+    pub(super) next_global: u64,
+    pub(super) meter: Meter,
+    pub(super) pass: PassState,
+    pub findings: Arc<Findings>,
+}
+
+/// What a rewind forgets.
+#[derive(Default)]
+pub(super) struct PassState {
+    pub sites: Sites,
+    pub clusters: Clusters,
+    /// Only the cluster whose turn it is gets to these three.
+    pub has_sequences: AtomicBool,
+    pub atomics: Mutex<AtomicElements>,
+    /// What the sequentially consistent fences of device scope have known.
+    pub fences: Mutex<Clock>,
+    /// The addresses of the elements of `Global::uninit` that it was the first to write.
+    pub first_writes: Mutex<Vec<usize>>,
+    pub stale_reads_are_off: AtomicBool,
+    pub log: Option<Mutex<Log>>,
+}
+
+impl ShadowMemory {
+    pub fn new(plan: &Plan) -> Self {
+        let (meter, next_global) = (Meter::new(plan.options.memory_limit, 0), global::next_number());
+        Self { pages: Pages::default(), next_global, meter, pass: PassState::default(), findings: Arc::default() }
+    }
+
+    /// Readies it, and the kernel's buffers, for another pass. One that `explains` gives races better help.
+    ///
+    /// # Safety
+    /// The launch for which it was made is still running.
+    pub unsafe fn rewind(&mut self, plan: &Plan, explains: bool) {
+        lock(&self.pass.first_writes).iter().for_each(|&address| unwritten::set_written(address, false));
+        self.pass = PassState { log: explains.then(Mutex::default), ..PassState::default() };
+        // SAFETY: only buffers that were lent before the launch are saved, and its kernel still borrows them.
+        let bytes = unsafe { self.pages.rewind() };
+        self.meter = Meter::new(plan.options.memory_limit, bytes);
+    }
+
+    pub fn take_findings(&self, plan: &Plan) -> Vec<Finding> {
+        self.findings.take(|case| lock(self.pass.log.as_ref()?).help(plan, case))
+    }
+}

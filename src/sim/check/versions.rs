@@ -1,0 +1,62 @@
+//! The recent values of an atomic element, of which a load may see any that coherence allows.
+//!
+//! Writes are ordered as they ran. A load may not see a value older than one whose write, or a read of which, happens
+//! before it. This follows Lidbury and Donaldson, "Dynamic race detection for C++11" (2017).
+
+use std::{vec, vec::Vec};
+
+use super::access::Access;
+use super::meter::Charge;
+use super::order::Present;
+use super::release_sequence::ReleaseSequence;
+use crate::sim::observer::Staleness;
+
+// Forgetting an old value only takes away a choice.
+const MOST_VERSIONS: usize = 8;
+const MOST_WITNESSES: usize = 8;
+
+pub struct Version {
+    pub value: u64,
+    pub sequence: ReleaseSequence,
+    /// Its write, and each thread's first read of it.
+    witnesses: Vec<Access>,
+    _charge: Charge,
+}
+
+/// The oldest is first.
+#[derive(Default)]
+pub struct Versions(Vec<Version>);
+
+impl Versions {
+    /// `write` is `None` for the value that the first atomic write finds.
+    pub fn push(&mut self, value: u64, sequence: ReleaseSequence, write: Option<Access>) {
+        if self.0.len() == MOST_VERSIONS {
+            self.0.remove(0);
+        }
+        let charge = Charge::new(2 * size_of::<Version>() + MOST_WITNESSES * size_of::<Access>());
+        self.0.push(Version { value, sequence, witnesses: write.map_or(vec![], |write| vec![write]), _charge: charge });
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn were_seen_by(&self, thread: u64) -> bool {
+        self.0.iter().flat_map(|version| &version.witnesses).any(|witness| witness.thread == thread)
+    }
+
+    /// Chooses the version that `load` sees. There must be one.
+    pub fn read(&mut self, load: Access, now: &Present<'_>, staleness: Staleness<'_>) -> &Version {
+        let is_known = |version: &Version| version.witnesses.iter().any(|&witness| now.follows(witness));
+        let (oldest, latest) = (self.0.iter().rposition(is_known).unwrap_or(0), self.0.len() - 1);
+        let mut nth = latest - staleness.filter(|_| oldest < latest).map_or(0, |choose| choose(latest - oldest));
+        if nth > oldest {
+            if self.0[nth].witnesses.len() == MOST_WITNESSES {
+                self.0.drain(..core::mem::take(&mut nth));
+            } else {
+                self.0[nth].witnesses.push(load);
+            }
+        }
+        &self.0[nth]
+    }
+}

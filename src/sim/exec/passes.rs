@@ -1,0 +1,105 @@
+//! Which passes a launch takes.
+//!
+//! The first is in order. If it is checked and uses atomics, global memory is rewound and a second has the opposite
+//! order. A seed replaces both with one at random. A pass with a fault may be replayed on one worker.
+
+use core::sync::atomic::Ordering::Relaxed;
+use std::sync::Arc;
+use std::{format, thread, vec::Vec};
+
+use super::pass::{Kernel, Outcome, Pass, Setting};
+use super::stack::Reservation;
+use super::watchdog::Watch;
+use super::{panic, worker};
+use crate::sim::check::ShadowMemory;
+use crate::sim::lock;
+use crate::sim::plan::Plan;
+use crate::sim::report::Report;
+use crate::sim::schedule::policy::{InOrder, Policy, Random, Reversed};
+
+/// Where blocks wait for earlier ones, each that runs too soon costs its stacks. So about this many threads do.
+const THREADS_IN_A_SMALL_WINDOW: usize = 2048;
+
+struct Passes<'a> {
+    plan: &'a Plan,
+    kernel: Kernel<'a>,
+    shadow: Option<ShadowMemory>,
+    watch: &'a Watch,
+}
+
+pub fn run(plan: &Plan, kernel: Kernel<'_>) -> Result<(), Report> {
+    panic::install_hook();
+    let _stacks = Reservation::wait_for(plan.cluster_size());
+    let shadow = plan.options.checked.then(|| ShadowMemory::new(plan));
+    let watch = Watch::begin(shadow.as_ref().map(|shadow| Arc::clone(&shadow.findings)));
+    let mut passes = Passes { plan, kernel, shadow, watch: &watch };
+    let first =
+        Setting { policy: &InOrder, cores: plan.cores, is_replay: false, shown_prints: 0, most_parked: usize::MAX };
+    let small_window = (THREADS_IN_A_SMALL_WINDOW / plan.cluster_size()).clamp(4, 64);
+
+    if let Some(seed) = plan.options.seed {
+        let policy = || Random::new(plan.clusters, small_window as u64, seed);
+        let outcome = passes.check(Setting { cores: 1, ..first }, policy);
+        return outcome.map(drop).map_err(|report| report.note(format!("this was with seed {seed}")));
+    }
+    let (outcome, capacity) = passes.check(first, || InOrder)?;
+    if passes.shadow.is_none() || !outcome.used_atomics.into_inner() || plan.thread_id(plan.clusters, 0) == 1 {
+        return Ok(());
+    }
+    let mut reverse = |window, windows, most_parked| {
+        passes.rewind(false);
+        let setting = Setting { shown_prints: usize::MAX, most_parked, ..first };
+        let outcome = passes.check(setting, || Reversed::new(plan.clusters, window, windows));
+        outcome.map_err(|report| {
+            report.note("this was with blocks and threads in reverse order, as a GPU may run them".into())
+        })
+    };
+    // Giving up a pass unwinds its threads.
+    let tries_every_resident =
+        cfg!(panic = "unwind") && outcome.most_parked.into_inner() == 0 && plan.clusters > small_window as u64;
+    let most_parked = (small_window / 4).max(3);
+    if !tries_every_resident || reverse(capacity, u64::MAX, most_parked)?.0.most_parked.into_inner() > most_parked {
+        reverse(capacity.min(small_window as u64), 1, usize::MAX)?;
+    }
+    Ok(())
+}
+
+impl Passes<'_> {
+    fn rewind(&mut self, explains: bool) {
+        if let Some(shadow) = &mut self.shadow {
+            // SAFETY: the launch has not returned, so the kernel still borrows its buffers.
+            unsafe { shadow.rewind(self.plan, explains) };
+        }
+    }
+
+    /// Runs a pass, and replays it if need be. Also gives how many clusters the GPU holds.
+    fn check<P: Policy>(&mut self, setting: Setting<'_>, policy: impl Fn() -> P) -> Result<(Outcome, u64), Report> {
+        let first_policy = policy();
+        let pass = Pass::new(
+            self.plan,
+            self.kernel,
+            self.shadow.as_ref(),
+            self.watch,
+            Setting { policy: &first_policy, ..setting },
+        );
+        let (would_replay, report) = run_pass(&pass);
+        let Some(report) = report else { return Ok((pass.outcome, pass.dispatch.capacity())) };
+        if !would_replay {
+            return Err(report);
+        }
+        let shown_prints = setting.shown_prints.max(pass.outcome.prints.load(Relaxed));
+        drop(pass);
+        self.rewind(true);
+        let setting = Setting { policy: &policy(), cores: 1, is_replay: true, shown_prints, ..setting };
+        Err(run_pass(&Pass::new(self.plan, self.kernel, self.shadow.as_ref(), self.watch, setting)).1.unwrap_or(report))
+    }
+}
+
+/// Whether a replay would help, and what it found.
+fn run_pass(pass: &Pass<'_>) -> (bool, Option<Report>) {
+    thread::scope(|scope| worker::work(pass, Some(scope)));
+    let would_replay = pass.would_replay();
+    let mut findings = pass.shadow.map_or_else(Vec::new, |shadow| shadow.take_findings(pass.plan));
+    findings.extend(lock(&pass.outcome.fatal).take().map(|(_, finding)| finding));
+    (would_replay, (!findings.is_empty()).then_some(Report(findings)))
+}
