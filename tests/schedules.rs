@@ -213,3 +213,37 @@ fn one_helper_from_two_branches_diverges() {
         clean(sim::launch(2, 64), || (0..3).for_each(|_| helper()));
     }
 }
+
+#[test]
+fn a_narrow_atomic_races_with_one_that_only_its_neighbour_follows() {
+    let result = words::<3>(sim::launch(2, 2), |words| match Thread::this().index() {
+        0 => {
+            words.atomic(0).fetch_add(1, Relaxed);
+            words.atomic(1).store(1, Release);
+        }
+        2 => {
+            while words.atomic(1).load(Acquire) == 0 {}
+            words.atomic(0).fetch_add(1, Relaxed);
+            words.atomic(2).store(1, Relaxed);
+        }
+        3 => {
+            while words.atomic(2).load(Relaxed) == 0 {}
+            words.atomic(0).scope(scope::Block).fetch_add(1, Relaxed);
+        }
+        _ => {}
+    });
+    only(result.map(drop), Fault::DataRace);
+}
+
+#[test]
+fn a_second_order_leaves_alone_a_buffer_that_the_kernel_no_longer_has() {
+    let mut word = [0_u32];
+    let lent = std::sync::Mutex::new(Some(Global::new(&mut word)));
+    let kernel = || {
+        // The view that is taken stands for one whose buffer is then freed.
+        let view = lent.lock().unwrap().take();
+        view.inspect(|view| view.write(0, 7)).inspect(|view| _ = view.atomic(0).fetch_add(1, Relaxed));
+    };
+    sim::launch(1, 2).run(kernel).unwrap();
+    assert_eq!(word, [7]);
+}

@@ -8,7 +8,7 @@ use core::sync::atomic::Ordering;
 use super::memory::shared::Region;
 use crate::LaneMask;
 use crate::backend::Scope;
-use crate::backend::host::global::GlobalElement;
+use crate::backend::host::global::{GlobalElement, StandIn};
 use crate::backend::host::hook::{AtomicEvent, SharedElement, Site};
 
 /// Given how many older values a load may see, says how far back it looks. Zero is the latest.
@@ -23,7 +23,9 @@ pub trait Observer {
     fn add_regions(&mut self, all: &[Region]) {}
 
     /// Comes before a plain access.
-    fn global_access(&mut self, rank: usize, element: &GlobalElement<'_>, write: bool, site: Site) {}
+    fn global_access(&mut self, rank: usize, element: &GlobalElement<'_>, write: bool, site: Site) -> Option<StandIn> {
+        None
+    }
     /// Comes before a plain access. False if it reads what nothing has written.
     fn shared_access(&mut self, rank: usize, element: &SharedElement, write: bool, site: Site) -> bool {
         true
@@ -32,7 +34,9 @@ pub trait Observer {
         true
     }
 
-    fn before_global_atomic(&mut self, element: &GlobalElement<'_>) {}
+    fn before_global_atomic(&mut self, element: &GlobalElement<'_>, may_write: bool) -> Option<StandIn> {
+        None
+    }
     /// Comes after the access, and gives the value that it is to have seen.
     fn atomic(&mut self, rank: usize, event: &AtomicEvent<'_>, staleness: Staleness<'_>) -> u64 {
         event.old

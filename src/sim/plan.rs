@@ -128,6 +128,11 @@ impl Plan {
         cluster * self.cluster_size() as u64 + rank as u64
     }
 
+    /// If the kernel turns out to use atomics.
+    pub fn tries_two_orders(&self) -> bool {
+        self.options.checked && self.options.seed.is_none() && self.thread_id(self.clusters, 0) > 1
+    }
+
     /// The narrowest scope that holds both threads.
     pub fn scope_of(&self, a: u64, b: u64) -> Scope {
         let groups = [(Scope::Block, self.block_size as u64), (Scope::Cluster, self.cluster_size() as u64)];

@@ -6,6 +6,7 @@
 use core::marker::PhantomData;
 use core::mem::MaybeUninit;
 use core::panic::Location;
+use core::ptr::NonNull;
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
 use core::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64};
 
@@ -24,14 +25,7 @@ pub enum Label {
 pub struct GlobalPointer {
     start: *mut u8,
     label: Label,
-    /// Globals are numbered with even numbers as they are made. One is added if its elements start unwritten.
-    number: u64,
-}
-
-static NEXT_NUMBER: AtomicU64 = AtomicU64::new(0);
-
-pub fn next_number() -> u64 {
-    NEXT_NUMBER.load(Relaxed)
+    starts_unwritten: bool,
 }
 
 // SAFETY: all access through the pointer is atomic.
@@ -47,15 +41,13 @@ impl GlobalPointer {
             hook::try_with(|_| ()).is_none(),
             "a kernel cannot make a `Global` from a slice: make it before the launch"
         );
-        // A rewind knows an element only by its address.
-        start.expose_provenance();
-        Self { start, label: Label::MadeAt(Location::caller()), number: NEXT_NUMBER.fetch_add(2, Relaxed) }
+        Self { start, label: Label::MadeAt(Location::caller()), starts_unwritten: false }
     }
 
     /// Has the buffer's elements count as unwritten.
     pub fn unwritten(self, len: usize, element_bytes: usize) -> Self {
         unwritten::add_buffer(self.start.addr(), len, element_bytes);
-        Self { number: self.number | 1, ..self }
+        Self { starts_unwritten: true, ..self }
     }
 
     #[inline(always)]
@@ -74,7 +66,15 @@ impl GlobalPointer {
         // SAFETY: the element lies within the array.
         let address = unsafe { self.start.add(index * size_of::<T>()) };
         let (size, piece) = (size_of::<T>(), align_of::<T>());
-        GlobalElement { address, size, piece, index, label: self.label, number: self.number, live: PhantomData }
+        GlobalElement {
+            address,
+            size,
+            piece,
+            index,
+            label: self.label,
+            starts_unwritten: self.starts_unwritten,
+            live: PhantomData,
+        }
     }
 }
 
@@ -86,39 +86,20 @@ pub struct GlobalElement<'a> {
     piece: usize,
     pub index: usize,
     pub label: Label,
-    number: u64,
+    pub starts_unwritten: bool,
     live: PhantomData<&'a ()>,
 }
 
-/// An element's size, and the width of its pieces.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct ElementShape(usize);
+/// Memory that an access is to use in its element's place.
+#[derive(Clone, Copy)]
+pub struct StandIn(NonNull<u8>);
 
-impl ElementShape {
-    #[inline(always)]
-    pub fn size(self) -> usize {
-        self.0 >> u8::BITS
-    }
-
-    /// The inverse of [`GlobalElement::save`].
-    ///
+impl StandIn {
     /// # Safety
-    /// There is an element of this shape at `address`, in a buffer that is lent to a `Global`.
-    #[inline]
-    pub unsafe fn restore(self, address: usize, bytes: &[u8]) {
-        let (address, size, piece) =
-            (core::ptr::with_exposed_provenance_mut(address), self.size(), usize::from(self.0 as u8));
-        let element = GlobalElement {
-            address,
-            size,
-            piece,
-            index: 0,
-            label: Label::Parameter(&""),
-            number: 0,
-            live: PhantomData,
-        };
-        // SAFETY: the element is live, and the slice has its size.
-        unsafe { element.copy_from(bytes[..size].as_ptr()) }
+    /// Until the launch's pass ends, it has room for the element, is as aligned, and is only accessed as one.
+    #[inline(always)]
+    pub unsafe fn new(address: NonNull<u8>) -> Self {
+        Self(address)
     }
 }
 
@@ -155,25 +136,20 @@ impl GlobalElement<'_> {
         self.size
     }
 
+    /// Its size and the width of its pieces, as one number.
     #[inline(always)]
-    pub fn shape(&self) -> ElementShape {
-        ElementShape(self.size << u8::BITS | self.piece)
-    }
-
-    /// Its `Global`'s: one that was made later has a higher number.
-    #[inline(always)]
-    pub fn number(&self) -> u64 {
-        self.number
+    pub fn shape(&self) -> usize {
+        self.size << u8::BITS | self.piece
     }
 
     #[inline(always)]
-    pub fn starts_unwritten(&self) -> bool {
-        self.number & 1 == 1
+    pub fn or_stand_in(self, stand_in: Option<StandIn>) -> Self {
+        Self { address: stand_in.map_or(self.address, |stand_in| stand_in.0.as_ptr()), ..self }
     }
 
     #[inline(always)]
     fn note_write(&self) {
-        if self.starts_unwritten() {
+        if self.starts_unwritten {
             unwritten::set_written(self.address(), true);
         }
     }
@@ -200,6 +176,20 @@ impl GlobalElement<'_> {
         // SAFETY: the slice has the element's size.
         unsafe { self.copy_to(bytes[..self.size].as_mut_ptr()) }
     }
+
+    /// The inverse of [`save`](Self::save).
+    #[inline]
+    pub fn restore(&self, bytes: &[u8]) {
+        // SAFETY: the slice has the element's size.
+        unsafe { self.copy_from(bytes[..self.size].as_ptr()) }
+    }
+
+    /// # Safety
+    /// No access has been given the stand-in yet.
+    pub unsafe fn copy_into(&self, stand_in: StandIn) {
+        // SAFETY: it has room for the element, and nothing else has been given it yet.
+        unsafe { self.copy_to(stand_in.0.as_ptr()) }
+    }
 }
 
 impl Pointer for GlobalPointer {
@@ -212,10 +202,10 @@ impl Pointer for GlobalPointer {
     #[track_caller]
     unsafe fn load<T: Copy>(self, index: usize) -> T {
         // SAFETY: the caller vouches for the element.
-        let element = unsafe { self.element::<T>(index) };
+        let mut element = unsafe { self.element::<T>(index) };
         if hook::observing() {
             let site = Location::caller();
-            hook::try_with(|hook| hook.global_read(&{ element }, site));
+            element = element.or_stand_in(hook::try_with(|hook| hook.global_read(&{ element }, site)).flatten());
         }
         let mut value = MaybeUninit::<T>::uninit();
         // SAFETY: the copy fills the value, and any bits are a valid `T`.
@@ -229,12 +219,14 @@ impl Pointer for GlobalPointer {
     #[track_caller]
     unsafe fn store<T: Copy>(self, index: usize, value: T) {
         // SAFETY: the caller vouches for the element.
-        let element = unsafe { self.element::<T>(index) };
-        if hook::observing() {
+        let mut element = unsafe { self.element::<T>(index) };
+        // One branch guards the quick path.
+        if hook::observing() | element.starts_unwritten {
             let site = Location::caller();
-            hook::try_with(|hook| hook.global_write(&{ element }, site));
+            let stand_in = hook::try_with(|hook| hook.global_write(&{ element }, site)).flatten();
+            element.note_write();
+            element = element.or_stand_in(stand_in);
         }
-        element.note_write();
         // SAFETY: `T` has no padding.
         unsafe { element.copy_from((&raw const value).cast()) }
     }
@@ -247,18 +239,19 @@ impl Pointer for GlobalPointer {
         let element = unsafe { self.element::<T>(index) };
         let (place, site) = (Place::Global(element), Location::caller());
         hook::require_scope(access.scope);
-        hook::try_with(|hook| hook.before_atomic(&place, &access, site));
+        let GlobalElement { address, .. } =
+            element.or_stand_in(hook::try_with(|hook| hook.before_atomic(&place, &access, site)).flatten());
 
         let flush = context::target().is_some_and(|target| target.limits().flushes_atomic_sums);
         let apply = |old| atomic::apply(access, size_of::<T>(), old, flush);
         let old = if size_of::<T>() == 4 {
             // SAFETY: the element is one piece of this size.
-            let cell = unsafe { AtomicU32::from_ptr(element.address.cast()) };
+            let cell = unsafe { AtomicU32::from_ptr(address.cast()) };
             let (Ok(old) | Err(old)) = cell.try_update(SeqCst, SeqCst, |old| Some(apply(old.into())? as u32));
             old.into()
         } else {
             // SAFETY: the element is one piece of this size.
-            let cell = unsafe { AtomicU64::from_ptr(element.address.cast()) };
+            let cell = unsafe { AtomicU64::from_ptr(address.cast()) };
             let (Ok(old) | Err(old)) = cell.try_update(SeqCst, SeqCst, apply);
             old
         };

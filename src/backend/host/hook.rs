@@ -6,7 +6,7 @@ use core::panic::Location;
 use core::ptr::NonNull;
 use core::sync::atomic::Ordering;
 
-use super::global::GlobalElement;
+use super::global::{GlobalElement, StandIn};
 use super::shared::{SharedArray, SharedPointer};
 use crate::backend::{AtomicAccess, Failure, Scope, Shuffle};
 use crate::target::Limits;
@@ -58,11 +58,12 @@ pub trait Hook {
     fn launch_shared_bytes(&self) -> usize;
     fn peer_shared(&self, pointer: SharedPointer, rank: u32) -> SharedPointer;
     // These four precede plain accesses, if it [sees accesses](Mode::sees_accesses).
-    fn global_read(&self, element: &GlobalElement<'_>, site: Site);
-    fn global_write(&self, element: &GlobalElement<'_>, site: Site);
+    fn global_read(&self, element: &GlobalElement<'_>, site: Site) -> Option<StandIn>;
+    fn global_write(&self, element: &GlobalElement<'_>, site: Site) -> Option<StandIn>;
     fn shared_read(&self, element: &SharedElement, site: Site);
     fn shared_write(&self, element: &SharedElement, site: Site);
-    fn before_atomic(&self, place: &Place<'_>, access: &AtomicAccess, site: Site);
+    /// Only a global element may have a stand-in.
+    fn before_atomic(&self, place: &Place<'_>, access: &AtomicAccess, site: Site) -> Option<StandIn>;
     /// Gives the value that the access is to have seen.
     fn after_atomic(&self, event: &AtomicEvent<'_>) -> u64;
     fn fence(&self, ordering: Ordering, scope: Scope, site: Site);

@@ -147,14 +147,18 @@ impl Stamper {
     }
 
     #[inline(always)]
-    pub fn next(&mut self, sites: &Sites, site: Site, rank: usize) -> (u16, u16) {
+    pub fn next(&mut self, sites: &Sites, site: Site, rank: usize, on_switch: impl FnOnce()) -> (u16, u16) {
         let address = core::ptr::from_ref(site).addr();
         let (cached, number) = &mut self.site_cache[address / 8 % 256];
         if *cached != address {
             (*cached, *number) = (address, sites.number(site));
         }
-        self.step = if self.rank == rank { LAST_STEP.min(self.step + 1) } else { 0 };
-        self.rank = rank;
+        if self.rank == rank {
+            self.step = LAST_STEP.min(self.step + 1);
+        } else {
+            (self.rank, self.step) = (rank, 0);
+            on_switch();
+        }
         (*number, self.step)
     }
 }

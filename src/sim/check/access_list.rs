@@ -6,6 +6,7 @@ use super::access::Access;
 use super::clock::Clock;
 use super::meter::Charge;
 use super::order::Present;
+use crate::backend::Scope;
 
 /// A shorter list is simply scanned, and grown.
 const LONG: usize = 16;
@@ -46,8 +47,15 @@ impl AccessList {
     }
 
     #[inline(always)]
-    pub fn scan(&self, is_wanted: impl Fn(Access) -> bool) -> Option<Access> {
+    fn scan(&self, is_wanted: impl Fn(Access) -> bool) -> Option<Access> {
         self.accesses.iter().copied().find(|&access| is_wanted(access))
+    }
+
+    /// For a list that is about to be cleared, so that a summary would not pay.
+    #[inline(always)]
+    pub fn scan_unordered(&self, now: &Present<'_>) -> Option<Access> {
+        // The latest is last.
+        if now.is_after_all_up_to(*self.accesses.last()?) { None } else { self.scan(|earlier| !now.follows(earlier)) }
     }
 
     /// The first that conflicts with the present, and is not ordered before it.
@@ -68,7 +76,9 @@ impl AccessList {
 
     #[inline(always)]
     pub fn add(&mut self, access: Access, now: &Present<'_>, compact: Compact<'_>) {
-        while self.accesses.last().is_some_and(|&last| now.follows(last) && now.shares(access.scope(), last.thread)) {
+        // A later atomic of narrow scope could be safe beside this one, and not beside one from another block.
+        let within = if access.kind().is_atomic() { Scope::Block } else { Scope::Device };
+        while self.accesses.last().is_some_and(|&last| now.follows(last) && now.shares(within, last.thread)) {
             self.accesses.pop();
         }
         if self.accesses.len() == self.accesses.capacity() {

@@ -12,12 +12,12 @@ use super::findings::Array;
 use super::finished::Published;
 use super::meter::Charge;
 use super::order::{Order, Present, releases};
-use super::pages::PageCache;
+use super::pages::{Intent, PageCache};
 use super::release_sequence::ReleaseSequence;
 use super::shadow::{AtomicElements, ShadowMemory};
 use super::shared::SharedHistories;
 use crate::LaneMask;
-use crate::backend::host::global::GlobalElement;
+use crate::backend::host::global::{GlobalElement, StandIn};
 use crate::backend::host::hook::{AtomicEvent, Place, SharedElement, Site};
 use crate::backend::host::unwritten;
 use crate::backend::{AtomicAccess, AtomicOp, Scope};
@@ -37,8 +37,9 @@ pub struct Checker<'a> {
     fences: ReleaseSequence,
     named_barriers: HashMap<(u8, u8), Clock>,
     published: Published,
-    /// The address of the last global atomic, whose original value is saved.
-    last_atomic: usize,
+    has_used_atomics: bool,
+    /// The last global atomic that may have written: its address, and its stand-in.
+    last_atomic: (usize, Option<StandIn>),
     _charge: Charge,
 }
 
@@ -54,8 +55,21 @@ impl<'a> Checker<'a> {
             fences: ReleaseSequence::default(),
             named_barriers: HashMap::new(),
             published: Published::default(),
-            last_atomic: 0,
+            has_used_atomics: false,
+            last_atomic: (0, None),
             _charge: Charge::new(size_of::<Self>() + Order::bytes(plan)),
+        }
+    }
+
+    #[inline(always)]
+    fn intent(&self, may_write: bool) -> Intent {
+        let rehearses = self.has_used_atomics && self.context.shadow.pass.is_rehearsal;
+        if !may_write {
+            Intent::Read
+        } else if rehearses {
+            Intent::Rehearse
+        } else {
+            Intent::Write
         }
     }
 
@@ -77,16 +91,16 @@ impl<'a> Checker<'a> {
 }
 
 impl Context<'_> {
-    /// Returns whether the element's last write had been atomic.
+    /// Returns whether the element's last write had been atomic, and its stand-in.
     #[inline(always)]
     fn record_global(
         &self,
         cache: &mut PageCache,
         element: &GlobalElement<'_>,
         access: Access,
-        reads: bool,
+        (reads, intent): (bool, Intent),
         now: &Present<'_>,
-    ) -> bool {
+    ) -> (bool, Option<StandIn>) {
         let shadow = self.shadow;
         let compact = |accesses: &mut std::vec::Vec<Access>| {
             if !accesses.is_empty() {
@@ -95,11 +109,12 @@ impl Context<'_> {
             shadow.meter.enforce();
         };
         let (page, nth) = cache.find(&shadow.pages, &shadow.meter, element);
-        let (was_atomic, race) = page.with(
+        let (was_atomic, race, stand_in) = page.with(
             #[inline(always)]
             |page| {
-                let history = page.prepare(nth, element, access.kind().writes(), shadow.next_global);
-                let outcome = (history.last_write_is_atomic(), history.record(access, now, &compact));
+                let stand_in = page.prepare(nth, element, intent, &shadow.meter);
+                let history = page.history(nth);
+                let outcome = (history.last_write_is_atomic(), history.record(access, now, &compact), stand_in);
                 page.allocated |= history.has_allocated();
                 outcome
             },
@@ -108,7 +123,7 @@ impl Context<'_> {
         if let Some(earlier) = race {
             self.race(named(), earlier, access, now);
         }
-        if element.starts_unwritten() && !unwritten::is_written(element.address()) {
+        if element.starts_unwritten && !unwritten::is_written(element.address()) {
             if reads {
                 self.uninitialized(named(), access, now);
             }
@@ -118,7 +133,7 @@ impl Context<'_> {
                 unwritten::set_written(element.address(), true);
             }
         }
-        was_atomic
+        (was_atomic, stand_in)
     }
 }
 
@@ -128,6 +143,7 @@ impl Observer for Checker<'_> {
         self.context.shadow.pass.clusters.begin(cluster);
         self.order.begin(cluster);
         self.stamper.begin();
+        self.has_used_atomics = false;
         self.shared.clear();
         self.shared_atomics.sequences.clear();
         self.shared_atomics.versions.clear();
@@ -155,16 +171,26 @@ impl Observer for Checker<'_> {
     }
 
     #[inline(always)]
-    fn global_access(&mut self, rank: usize, element: &GlobalElement<'_>, write: bool, site: Site) {
-        let (site, now) = (self.stamper.next(&self.context.shadow.pass.sites, site, rank), self.order.present(rank));
+    fn global_access(&mut self, rank: usize, element: &GlobalElement<'_>, write: bool, site: Site) -> Option<StandIn> {
+        let (site, now) = (
+            self.stamper
+                .next(&self.context.shadow.pass.sites, site, rank, || self.context.shadow.findings.note_activity()),
+            self.order.present(rank),
+        );
         let access = Access::new(now.thread, now.epoch, site, Kind::plain(write), Scope::Device);
-        self.context.record_global(&mut self.page_cache, element, access, !write, &now);
+        let intent = self.intent(write);
+        self.context.record_global(&mut self.page_cache, element, access, (!write, intent), &now).1
     }
 
     #[inline(always)]
     fn shared_access(&mut self, rank: usize, element: &SharedElement, write: bool, site: Site) -> bool {
-        let (site, now) = (self.stamper.next(&self.context.shadow.pass.sites, site, rank), self.order.present(rank));
+        let (site, mut now) = (
+            self.stamper
+                .next(&self.context.shadow.pass.sites, site, rank, || self.context.shadow.findings.note_activity()),
+            self.order.present(rank),
+        );
         let access = Access::new(now.thread, now.epoch, site, Kind::plain(write), Scope::Device);
+        now.is_private = self.order.has_one_block();
         self.context.record_shared(&mut self.shared, element, access, !write, &now).written
     }
 
@@ -172,22 +198,31 @@ impl Observer for Checker<'_> {
         self.shared.is_written(element)
     }
 
-    fn before_global_atomic(&mut self, element: &GlobalElement<'_>) {
-        if core::mem::replace(&mut self.last_atomic, element.address()) == element.address() {
-            return;
+    fn before_global_atomic(&mut self, element: &GlobalElement<'_>, may_write: bool) -> Option<StandIn> {
+        self.has_used_atomics = true;
+        if self.last_atomic.0 == element.address() {
+            return self.last_atomic.1;
         }
-        let shadow = self.context.shadow;
+        let (shadow, intent) = (self.context.shadow, self.intent(may_write));
         let (page, nth) = self.page_cache.find(&shadow.pages, &shadow.meter, element);
-        page.with(|page| _ = page.prepare(nth, element, true, shadow.next_global));
+        let stand_in = page.with(|page| page.prepare(nth, element, intent, &shadow.meter));
+        if may_write {
+            self.last_atomic = (element.address(), stand_in);
+        }
+        stand_in
     }
 
     fn atomic(&mut self, rank: usize, event: &AtomicEvent<'_>, staleness: Staleness<'_>) -> u64 {
         let AtomicAccess { op, ordering, scope, .. } = *event.access;
         let Context { plan, shadow, cluster } = self.context;
         let (reads, writes, key) = (op != AtomicOp::Store, event.new.is_some(), event.place.address());
+        self.has_used_atomics = true;
         self.log(rank, ordering, scope, Some(event));
         let reserved = if writes { self.order.take_reserved_epoch(rank) } else { None };
-        let (site, now) = (self.stamper.next(&shadow.pass.sites, event.site, rank), self.order.present(rank));
+        let (site, now) = (
+            self.stamper.next(&shadow.pass.sites, event.site, rank, || shadow.findings.note_activity()),
+            self.order.present(rank),
+        );
         let kind = if writes { Kind::AtomicWrite } else { Kind::AtomicRead };
         let access = Access::new(now.thread, reserved.unwrap_or(now.epoch), site, kind, scope);
 
@@ -196,7 +231,8 @@ impl Observer for Checker<'_> {
         let mut global_atomics;
         let (carries_on, AtomicElements { sequences, versions }) = match &event.place {
             Place::Global(element) => {
-                let was_atomic = self.context.record_global(&mut self.page_cache, element, access, reads, &now);
+                let (was_atomic, _) =
+                    self.context.record_global(&mut self.page_cache, element, access, (reads, Intent::Read), &now);
                 if plan.options.seed.is_none() && !publishes && !shadow.pass.has_sequences.load(Relaxed) {
                     return event.old;
                 }
@@ -212,7 +248,7 @@ impl Observer for Checker<'_> {
         let mut versions = plan.options.seed.map(|_| versions.entry(key).or_default());
         if let Some(versions) = &mut versions {
             if !carries_on || versions.is_empty() {
-                **versions = super::versions::Versions::default();
+                versions.clear();
                 versions.push(event.old, ReleaseSequence::default(), None);
             }
             if !writes {
@@ -223,9 +259,10 @@ impl Observer for Checker<'_> {
                 return version.value;
             }
             // In PTX a thread's store carries on its own release, though not here. So no later load may be stale.
-            if !reads && !releases(ordering) && sequences.contains_key(&key) && versions.were_seen_by(now.thread) {
+            if !reads && !releases(ordering) && versions.was_released {
                 shadow.pass.stale_reads_are_off.store(true, Relaxed);
             }
+            versions.was_released |= releases(ordering);
         }
         if !sequences.is_empty() {
             if !(reads && carries_on) {

@@ -1,7 +1,7 @@
 //! Gathers faulty accesses into one finding for each mistake.
 
 use core::fmt;
-use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use core::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::Mutex;
 use std::{format, vec, vec::Vec};
 
@@ -40,6 +40,7 @@ struct Group {
 pub struct Findings {
     groups: Mutex<Vec<Group>>,
     any: AtomicBool,
+    activity: AtomicU64,
 }
 
 impl Findings {
@@ -53,6 +54,7 @@ impl Findings {
         describe: impl FnOnce() -> (Finding, Option<usize>),
     ) {
         self.any.store(true, Relaxed);
+        self.note_activity();
         let mut groups = lock(&self.groups);
         let related = |group: &&mut Group| {
             group.first.kind() == kind && (group.arrays.contains(&array) || group.intervals.contains(&interval))
@@ -70,8 +72,21 @@ impl Findings {
         }
     }
 
+    #[inline(always)]
     pub fn any(&self) -> bool {
         self.any.load(Relaxed)
+    }
+
+    /// Once there is a finding, this shows that the launch is still within the simulator's reach.
+    #[inline(always)]
+    pub fn note_activity(&self) {
+        if self.any() {
+            self.activity.fetch_add(1, Relaxed);
+        }
+    }
+
+    pub fn activity(&self) -> Option<u64> {
+        self.any().then(|| self.activity.load(Relaxed))
     }
 
     pub fn first(&self) -> Option<Finding> {

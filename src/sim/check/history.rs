@@ -73,7 +73,7 @@ impl History {
                 many.atomically_written = false;
             }
             Since::Other(None) => {}
-            since @ Since::OneRead(_) => *since = Since::Other(None),
+            since @ Since::OneRead(_) => replace_unallocated(since, Since::Other(None)),
         }
     }
 
@@ -103,7 +103,7 @@ impl History {
                 self.clear_since();
             }
             (Kind::Read, Since::Other(Some(many))) if !many.atomically_written => many.reads.add(access, now, compact),
-            (Kind::Read, since @ Since::Other(None)) => *since = Since::OneRead(access),
+            (Kind::Read, since @ Since::Other(None)) => replace_unallocated(since, Since::OneRead(access)),
             (Kind::Read, Since::OneRead(read)) if now.follows(*read) => *read = access,
             _ => race = self.record_among_many(access, now, compact),
         }
@@ -129,8 +129,9 @@ impl History {
 impl Many {
     #[inline]
     fn first_unordered(&self, now: &Present<'_>) -> Option<Access> {
-        let mut lists = core::iter::once(&self.reads).chain(self.atomics.iter().map(|atomics| &atomics.accesses));
-        lists.find_map(|list| list.scan(|earlier| !now.follows(earlier)))
+        self.reads
+            .scan_unordered(now)
+            .or_else(|| self.atomics.iter().find_map(|atomics| atomics.accesses.scan_unordered(now)))
     }
 
     /// For any but a plain write.
@@ -166,4 +167,10 @@ impl Many {
         self.atomically_written |= kind.writes();
         race
     }
+}
+
+/// Spares the commonest accesses a call of the destructor.
+#[inline(always)]
+fn replace_unallocated(since: &mut Since, new: Since) {
+    core::mem::forget(core::mem::replace(since, new));
 }

@@ -65,6 +65,8 @@ pub struct Present<'a> {
     /// Its number in the cluster.
     pub block: usize,
     pub block_start: u64,
+    /// Whether only its own block can reach the memory in question.
+    pub is_private: bool,
     barrier: u32,
     order: &'a Order<'a>,
 }
@@ -97,6 +99,12 @@ impl Present<'_> {
         self.order
             .threads(self.order.plan.block_ranks(nth))
             .any(|thread| self.order.known_epoch(self.rank(), thread) > 0)
+    }
+
+    /// A quick test that it follows `latest`, and every access to the same memory before that.
+    #[inline(always)]
+    pub fn is_after_all_up_to(&self, latest: Access) -> bool {
+        self.is_private && latest.epoch() <= self.barrier
     }
 
     pub fn height(&self) -> u32 {
@@ -164,6 +172,7 @@ impl<'a> Order<'a> {
             epoch: if self.uses_clocks { barrier.max(self.states[rank].released) } else { barrier } + 1,
             block_start: self.first_thread + nth as u64 * self.block_size,
             block: nth,
+            is_private: false,
             barrier,
             order: self,
         }
@@ -178,8 +187,13 @@ impl<'a> Order<'a> {
     }
 
     #[inline(always)]
+    pub fn has_one_block(&self) -> bool {
+        self.blocks.len() == 1
+    }
+
+    #[inline(always)]
     fn block_of(&self, rank: usize) -> usize {
-        if self.blocks.len() == 1 { 0 } else { self.plan.places[rank].block.into() }
+        if self.has_one_block() { 0 } else { self.plan.places[rank].block.into() }
     }
 
     fn threads(&self, ranks: Range<usize>) -> Range<u64> {

@@ -1,6 +1,12 @@
 //! The history of global memory, in pages that are made when a kernel first touches them.
+//!
+//! Pages also let a pass be undone. A buffer is known to be live only while the kernel accesses it, so an element is
+//! put back as the next pass reaches it. A write that follows an atomic might not be repeated by a pass in another
+//! order, so in a *rehearsal* it goes to a stand-in, and never to the buffer.
 
 use core::mem::ManuallyDrop;
+use core::ptr::NonNull;
+use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::{vec, vec::Vec};
@@ -8,9 +14,7 @@ use std::{vec, vec::Vec};
 use super::history::History;
 use super::meter::Meter;
 use super::spin_lock::SpinLock;
-use crate::backend::Failure;
-use crate::backend::host::global::{ElementShape, GlobalElement};
-use crate::backend::host::hook;
+use crate::backend::host::global::{GlobalElement, StandIn};
 use crate::sim::lock;
 
 const PAGE: usize = u128::BITS as usize;
@@ -23,10 +27,14 @@ const MOST_SPARE: usize = 14 << 10;
 static SPARE: Mutex<Vec<Arc<SpinLock<Page>>>> = Mutex::new(Vec::new());
 
 /// The shape of a page's elements, and the address of its first.
-type Key = (ElementShape, usize);
+type Key = (usize, usize);
 
-fn page_bytes((shape, _): Key) -> usize {
-    size_of::<Page>() + 2 * size_of::<(Key, usize)>() + PAGE * shape.size()
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Intent {
+    Read,
+    Write,
+    /// A write that is not to last.
+    Rehearse,
 }
 
 pub struct Page {
@@ -36,79 +44,110 @@ pub struct Page {
     /// What each element held before the launch first wrote it, for a rewind.
     originals: Vec<u8>,
     saved: u128,
+    to_restore: u128,
+    /// Accesses reach these without the lock, so it is never borrowed or resized while any is in use.
+    stand_ins: Vec<u64>,
+    has_stand_in: u128,
 }
 
 impl Drop for Page {
     fn drop(&mut self) {
-        if self.allocated {
-            self.histories.fill_with(History::default);
-        }
+        self.drop_histories();
     }
 }
 
 impl Page {
-    /// The history of `element`, which is about to be accessed. Its `Global` must be numbered below `next_global`.
+    fn drop_histories(&mut self) {
+        if core::mem::take(&mut self.allocated) {
+            self.histories.fill_with(History::default);
+        }
+    }
+
+    fn forget(&mut self) {
+        self.drop_histories();
+        (self.histories, self.stand_ins, self.has_stand_in) = (ManuallyDrop::new([History::EMPTY; PAGE]), vec![], 0);
+    }
+
+    /// For an element that is about to be accessed. Gives its stand-in, if it has one.
     #[inline(always)]
     pub fn prepare(
         &mut self,
         nth: usize,
         element: &GlobalElement<'_>,
-        may_write: bool,
-        next_global: u64,
-    ) -> &mut History {
+        intent: Intent,
+        meter: &Meter,
+    ) -> Option<StandIn> {
         let (bit, at) = (1 << nth, nth * element.size());
-        if may_write && self.saved & bit == 0 {
-            // It might be freed before a rewind.
-            if element.number() >= next_global {
-                hook::fail(Failure::Misuse, format_args!("this `Global` was made during the launch: make it before"));
-            }
+        if self.to_restore & bit != 0 {
+            self.to_restore &= !bit;
+            element.restore(&self.originals[at..]);
+        }
+        if intent == Intent::Rehearse || self.has_stand_in & bit != 0 {
+            return Some(self.stand_in(nth, element, meter));
+        }
+        if intent == Intent::Write && self.saved & bit == 0 {
             if self.saved == 0 {
                 self.originals.resize(PAGE * element.size(), 0);
             }
             self.saved |= bit;
             element.save(&mut self.originals[at..]);
         }
+        None
+    }
+
+    #[inline(never)]
+    fn stand_in(&mut self, nth: usize, element: &GlobalElement<'_>, meter: &Meter) -> StandIn {
+        if self.stand_ins.is_empty() {
+            meter.keep(PAGE * element.size());
+            self.stand_ins = vec![0; PAGE * element.size() / size_of::<u64>()];
+        }
+        // SAFETY: a page's elements have one shape, and there is room for them all, at an alignment that suits any
+        // piece. The memory is freed only between passes.
+        let stand_in = unsafe {
+            StandIn::new(NonNull::new_unchecked(self.stand_ins.as_mut_ptr()).cast::<u8>().add(nth * element.size()))
+        };
+        if self.has_stand_in & 1 << nth == 0 {
+            self.has_stand_in |= 1 << nth;
+            // SAFETY: this is the first access to be given it.
+            unsafe { element.copy_into(stand_in) };
+        }
+        stand_in
+    }
+
+    #[inline(always)]
+    pub fn history(&mut self, nth: usize) -> &mut History {
         &mut self.histories[nth]
     }
 }
 
 #[derive(Default)]
 pub struct Pages {
+    bytes: AtomicUsize,
     shards: [Mutex<HashMap<Key, Arc<SpinLock<Page>>>>; SHARDS],
 }
 
 impl Pages {
-    /// Forgets every access, and gives each element its original value. Returns the bytes that the pages take.
-    ///
-    /// # Safety
-    /// Every element that was saved is still lent to a `Global`.
-    pub unsafe fn rewind(&self) -> usize {
-        let mut bytes = 0;
+    /// Forgets every access, and makes the next to each element find its original value. Returns the pages' bytes.
+    pub fn rewind(&mut self) -> usize {
         for shard in &self.shards {
-            for (&key @ (shape, first), page) in lock(shard).iter() {
-                bytes += page_bytes(key);
+            for page in lock(shard).values() {
                 page.with(|page| {
-                    page.histories.fill_with(History::default);
-                    page.allocated = false;
-                    let mut left = page.saved;
-                    while left != 0 {
-                        let at = left.trailing_zeros() as usize * shape.size();
-                        // SAFETY: an element of this shape was saved from there, and the caller says that it is live.
-                        unsafe { shape.restore(first + at, &page.originals[at..]) };
-                        left &= left - 1;
-                    }
+                    page.forget();
+                    page.to_restore = page.saved;
                 });
             }
         }
-        bytes
+        self.bytes.load(Relaxed)
     }
 
     #[cold]
-    fn find(&self, key: Key, meter: &Meter) -> Arc<SpinLock<Page>> {
+    fn find(&self, key: Key, size: usize, meter: &Meter) -> Arc<SpinLock<Page>> {
         // A run of pages shares a shard, so workers on different parts of a buffer seldom meet.
-        let mut shard = lock(&self.shards[key.1 / (64 * PAGE * key.0.size()) % SHARDS]);
+        let mut shard = lock(&self.shards[key.1 / (64 * PAGE * size) % SHARDS]);
         Arc::clone(shard.entry(key).or_insert_with(|| {
-            meter.keep(page_bytes(key));
+            let bytes = size_of::<Page>() + 2 * size_of::<(Key, usize)>() + PAGE * size;
+            self.bytes.fetch_add(bytes, Relaxed);
+            meter.keep(bytes);
             blank_page()
         }))
     }
@@ -117,10 +156,19 @@ impl Pages {
 fn blank_page() -> Arc<SpinLock<Page>> {
     let Some(spare) = lock(&SPARE).pop() else {
         let histories = ManuallyDrop::new([History::EMPTY; PAGE]);
-        return Arc::new(SpinLock::new(Page { histories, allocated: false, originals: vec![], saved: 0 }));
+        return Arc::new(SpinLock::new(Page {
+            histories,
+            allocated: false,
+            originals: vec![],
+            saved: 0,
+            to_restore: 0,
+            stand_ins: vec![],
+            has_stand_in: 0,
+        }));
     };
     spare.with(|page| {
-        (page.histories, page.saved) = (ManuallyDrop::new([History::EMPTY; PAGE]), 0);
+        page.forget();
+        (page.saved, page.to_restore) = (0, 0);
     });
     spare
 }
@@ -154,6 +202,6 @@ impl PageCache {
         // Fibonacci hashing, since rows and buffers often lie a power of two apart.
         let slot = &mut self.0[(key.1 / PAGE).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 56];
         slot.take_if(|(cached, _)| *cached != key);
-        (&slot.get_or_insert_with(|| (key, pages.find(key, meter))).1, nth)
+        (&slot.get_or_insert_with(|| (key, pages.find(key, size, meter))).1, nth)
     }
 }

@@ -14,7 +14,7 @@ use super::meter::Meter;
 use super::pages::Pages;
 use super::release_sequence::ReleaseSequence;
 use super::versions::Versions;
-use crate::backend::host::{global, unwritten};
+use crate::backend::host::unwritten;
 use crate::sim::lock;
 use crate::sim::plan::Plan;
 use crate::sim::report::Finding;
@@ -29,8 +29,6 @@ pub struct AtomicElements {
 
 pub struct ShadowMemory {
     pub(super) pages: Pages,
-    /// A `Global` that is numbered this or higher was made during the launch.
-    pub(super) next_global: u64,
     pub(super) meter: Meter,
     pub(super) pass: PassState,
     pub findings: Arc<Findings>,
@@ -48,25 +46,28 @@ pub(super) struct PassState {
     pub fences: Mutex<Clock>,
     /// The addresses of the elements of `Global::uninit` that it was the first to write.
     pub first_writes: Mutex<Vec<usize>>,
+    /// Whether another pass follows if this one uses atomics.
+    pub is_rehearsal: bool,
     pub stale_reads_are_off: AtomicBool,
     pub log: Option<Mutex<Log>>,
 }
 
 impl ShadowMemory {
     pub fn new(plan: &Plan) -> Self {
-        let (meter, next_global) = (Meter::new(plan.options.memory_limit, 0), global::next_number());
-        Self { pages: Pages::default(), next_global, meter, pass: PassState::default(), findings: Arc::default() }
+        let pass = PassState { is_rehearsal: plan.tries_two_orders(), ..PassState::default() };
+        Self {
+            pages: Pages::default(),
+            meter: Meter::new(plan.options.memory_limit, 0),
+            pass,
+            findings: Arc::default(),
+        }
     }
 
     /// Readies it, and the kernel's buffers, for another pass. One that `explains` gives races better help.
-    ///
-    /// # Safety
-    /// The launch for which it was made is still running.
-    pub unsafe fn rewind(&mut self, plan: &Plan, explains: bool) {
+    pub fn rewind(&mut self, plan: &Plan, explains: bool) {
         lock(&self.pass.first_writes).iter().for_each(|&address| unwritten::set_written(address, false));
         self.pass = PassState { log: explains.then(Mutex::default), ..PassState::default() };
-        // SAFETY: only buffers that were lent before the launch are saved, and its kernel still borrows them.
-        let bytes = unsafe { self.pages.rewind() };
+        let bytes = self.pages.rewind();
         self.meter = Meter::new(plan.options.memory_limit, bytes);
     }
 

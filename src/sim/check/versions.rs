@@ -23,40 +23,49 @@ pub struct Version {
     _charge: Charge,
 }
 
-/// The oldest is first.
 #[derive(Default)]
-pub struct Versions(Vec<Version>);
+pub struct Versions {
+    /// The oldest is first.
+    recent: Vec<Version>,
+    /// Whether any write to the element has been a release.
+    pub was_released: bool,
+}
 
 impl Versions {
     /// `write` is `None` for the value that the first atomic write finds.
     pub fn push(&mut self, value: u64, sequence: ReleaseSequence, write: Option<Access>) {
-        if self.0.len() == MOST_VERSIONS {
-            self.0.remove(0);
+        if self.recent.len() == MOST_VERSIONS {
+            self.recent.remove(0);
         }
         let charge = Charge::new(2 * size_of::<Version>() + MOST_WITNESSES * size_of::<Access>());
-        self.0.push(Version { value, sequence, witnesses: write.map_or(vec![], |write| vec![write]), _charge: charge });
+        self.recent.push(Version {
+            value,
+            sequence,
+            witnesses: write.map_or(vec![], |write| vec![write]),
+            _charge: charge,
+        });
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.recent.is_empty()
     }
 
-    pub fn were_seen_by(&self, thread: u64) -> bool {
-        self.0.iter().flat_map(|version| &version.witnesses).any(|witness| witness.thread == thread)
+    pub fn clear(&mut self) {
+        self.recent.clear();
     }
 
     /// Chooses the version that `load` sees. There must be one.
     pub fn read(&mut self, load: Access, now: &Present<'_>, staleness: Staleness<'_>) -> &Version {
         let is_known = |version: &Version| version.witnesses.iter().any(|&witness| now.follows(witness));
-        let (oldest, latest) = (self.0.iter().rposition(is_known).unwrap_or(0), self.0.len() - 1);
+        let (oldest, latest) = (self.recent.iter().rposition(is_known).unwrap_or(0), self.recent.len() - 1);
         let mut nth = latest - staleness.filter(|_| oldest < latest).map_or(0, |choose| choose(latest - oldest));
         if nth > oldest {
-            if self.0[nth].witnesses.len() == MOST_WITNESSES {
-                self.0.drain(..core::mem::take(&mut nth));
+            if self.recent[nth].witnesses.len() == MOST_WITNESSES {
+                self.recent.drain(..core::mem::take(&mut nth));
             } else {
-                self.0[nth].witnesses.push(load);
+                self.recent[nth].witnesses.push(load);
             }
         }
-        &self.0[nth]
+        &self.recent[nth]
     }
 }

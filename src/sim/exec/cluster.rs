@@ -61,6 +61,8 @@ struct Progress {
     /// The thread that reached the last checkpoint, and how many it has reached since any other ran.
     last_checkpoint: Option<(usize, u32)>,
     has_plain_spin: bool,
+    /// The pollers and the steps that there will be if a sampled thread does nothing but poll again.
+    sample: Option<(usize, u64)>,
     /// Of a global atomic before which a thread has been preempted.
     preempted_site: Option<Site>,
     /// Of the turn, to other clusters.
@@ -68,6 +70,7 @@ struct Progress {
     /// How many threads had yet to return when the last round ended.
     unfinished: usize,
     since_parking: bool,
+    polls: u64,
     any_halted: bool,
 }
 
@@ -90,7 +93,7 @@ impl<'a> Cluster<'a> {
         Self {
             rendezvous: Rendezvous::new(pass.plan, FiberPool::new(hooks.clone())),
             direct_hook: hooks.clone(),
-            probe: Rc::new(Probe { hooks: hooks.clone(), digest: Digest::default() }),
+            probe: Rc::new(Probe { hooks: hooks.clone(), digest: Digest::default(), stops_at_reads: false.into() }),
             hooks,
             pollers: Vec::new(),
             preempted: Vec::new(),
@@ -156,6 +159,7 @@ impl<'a> Cluster<'a> {
         let (hooks, is_probing) = (self.hooks.clone(), self.is_probing());
         let hook = if is_probing { self.probe.clone() } else { self.direct_hook.clone() };
         hooks.flags.is_probing.set(is_probing);
+        self.probe.stops_at_reads.set(self.progress.has_plain_spin || self.progress.lone_probe.is_some());
         hooks.flags.spin_budget.set(self.progress.rounds.spin_budget());
         hooks.position.describe_block();
         let mode = Mode {
@@ -281,7 +285,7 @@ impl<'a> Cluster<'a> {
         self.hooks.pass.note_work(self.hooks.order.get(), interval.into())?;
         let alone = progress.last_checkpoint.filter(|&(last, _)| last == rank).map_or(0, |(_, count)| count + 1);
         progress.last_checkpoint = (alone < MOST_CHECKPOINTS_ALONE).then_some((rank, alone));
-        if alone == MOST_CHECKPOINTS_ALONE {
+        if alone == MOST_CHECKPOINTS_ALONE || progress.rounds.is_probing() && !progress.has_plain_spin {
             self.pollers.push(rank);
             return Ok(());
         }
@@ -306,13 +310,17 @@ impl<'a> Cluster<'a> {
         let unfinished = self.rendezvous.threads.waiting();
         let progressed =
             flags.changed_memory.take() | (core::mem::replace(&mut progress.unfinished, unfinished) > unfinished);
+        let is_alone = progress.sample.take() == Some((self.pollers.len(), self.steps.0));
+        progress.polls += flags.round_polls.replace(Some(0)).unwrap_or(0);
         progress.since_parking |= progressed;
         progress.last_checkpoint = None;
         // A cluster that is getting on, and has used no global atomic, waits for no other.
-        let spin = progress.rounds.end(progressed, self.probe.digest.0.take());
+        let spin = progress.rounds.end(progressed, self.probe.digest.0.take(), is_alone);
         progress.offer = spin.filter(|&spin| spin != Spin::Progressing || flags.used_turn.get()).map(Offer::Spin);
         let work = self.pollers.len() as u64 * u64::from(flags.spin_budget.get()).max(Polls::TIME_SLICE);
-        self.rendezvous.ready.extend(self.pollers.drain(..).map(|rank| (rank, 0)));
+        progress.sample = progress.rounds.is_sampling().then_some((self.pollers.len(), self.steps.0 + 1));
+        let first = if progress.sample.is_some() { self.pollers.len() - 1 } else { 0 };
+        self.rendezvous.ready.extend(self.pollers.drain(first..).map(|rank| (rank, 0)));
         self.hooks.pass.note_work(self.hooks.order.get(), work)
     }
 
@@ -326,7 +334,7 @@ impl<'a> Cluster<'a> {
         };
         let steps = self.steps.0 - core::mem::replace(&mut self.steps.1, self.steps.0);
         // A long loop over plain memory is honest work, and never runs out of time.
-        let polls = Some(flags.polls.take())
+        let polls = Some(core::mem::take(&mut self.progress.polls))
             .filter(|&polls| polls > 0 || spin == Some(Spin::Stuck))
             .map_or(0, |polls| polls.max(steps));
         Some(Parking { spin, progressed: core::mem::take(&mut self.progress.since_parking), polls })

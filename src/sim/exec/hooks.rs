@@ -9,7 +9,7 @@ use super::panic::{self, Panic};
 use super::pass::Pass;
 use super::paths::Paths;
 use super::position::Position;
-use crate::backend::host::global::GlobalElement;
+use crate::backend::host::global::{GlobalElement, StandIn};
 use crate::backend::host::hook::{AtomicEvent, Call, Hook, Place, SharedElement, Site, Wait};
 use crate::backend::host::shared::{SharedArray, SharedPointer};
 use crate::backend::host::switch;
@@ -47,8 +47,8 @@ pub struct Flags {
     pub changed_memory: Cell<bool>,
     pub is_probing: Cell<bool>,
     pub spin_budget: Cell<u32>,
-    /// Repeated atomics.
-    pub polls: Cell<u64>,
+    /// The repeated atomics of this round. `None` once a thread has gone through a time slice with none.
+    pub round_polls: Cell<Option<u64>>,
     pub until_checkpoint: Cell<u32>,
     pub panicked: Cell<Option<Box<Panic>>>,
 }
@@ -91,7 +91,7 @@ impl<O: Observer + ?Sized> Hooks<'_, O> {
         self.polls.borrow_mut().clear();
         self.flags.used_turn.set(false);
         self.flags.changed_memory.set(false);
-        self.flags.polls.set(0);
+        self.flags.round_polls.set(Some(0));
         self.flags.until_checkpoint.set(CHECKPOINT_INTERVAL);
         self.observer.borrow_mut().begin(cluster);
     }
@@ -172,14 +172,14 @@ impl<O: Observer + ?Sized> Hook for Hooks<'_, O> {
         self.regions.borrow().in_block(pointer, rank as usize)
     }
 
-    fn global_read(&self, element: &GlobalElement<'_>, site: Site) {
+    fn global_read(&self, element: &GlobalElement<'_>, site: Site) -> Option<StandIn> {
         self.count_access(site);
-        self.observer.borrow_mut().global_access(self.position.rank(), element, false, site);
+        self.observer.borrow_mut().global_access(self.position.rank(), element, false, site)
     }
 
-    fn global_write(&self, element: &GlobalElement<'_>, site: Site) {
+    fn global_write(&self, element: &GlobalElement<'_>, site: Site) -> Option<StandIn> {
         self.count_access(site);
-        self.observer.borrow_mut().global_access(self.position.rank(), element, true, site);
+        self.observer.borrow_mut().global_access(self.position.rank(), element, true, site)
     }
 
     fn shared_read(&self, element: &SharedElement, site: Site) {
@@ -195,7 +195,7 @@ impl<O: Observer + ?Sized> Hook for Hooks<'_, O> {
         self.observer.borrow_mut().shared_access(self.position.rank(), element, true, site);
     }
 
-    fn before_atomic(&self, place: &Place<'_>, access: &AtomicAccess, site: Site) {
+    fn before_atomic(&self, place: &Place<'_>, access: &AtomicAccess, site: Site) -> Option<StandIn> {
         let (is_global, is_store) = (matches!(place, Place::Global(_)), access.op == AtomicOp::Store);
         let next = NextAtomic { position: self.order.get(), earlier: self.earlier_atomics(), is_store };
         if self.pass.reorders && !self.flags.is_probing.get() && self.pass.policy.preempts(next) {
@@ -205,10 +205,12 @@ impl<O: Observer + ?Sized> Hook for Hooks<'_, O> {
         if access.ordering == Ordering::SeqCst && self.pass.plan.options.seed.is_some() {
             self.fence(Ordering::SeqCst, access.scope, site);
         }
-        if let Place::Global(element) = place {
-            self.take_turn(site);
-            self.observer.borrow_mut().before_global_atomic(element);
+        let Place::Global(element) = place else { return None };
+        self.take_turn(site);
+        if access.op == AtomicOp::Load {
+            self.pass.note_global_load();
         }
+        self.observer.borrow_mut().before_global_atomic(element, access.op != AtomicOp::Load)
     }
 
     fn after_atomic(&self, event: &AtomicEvent<'_>) -> u64 {
@@ -222,7 +224,9 @@ impl<O: Observer + ?Sized> Hook for Hooks<'_, O> {
         let access = (event.place.address(), event.access.operand);
         let repeats = self.polls.borrow_mut()[rank].note(access, changed, flags.spin_budget.get());
         if let Some(repeats) = repeats {
-            flags.polls.set(flags.polls.get() + u64::from(repeats));
+            flags
+                .round_polls
+                .set(flags.round_polls.get().filter(|_| repeats > 0).map(|polls| polls + u64::from(repeats)));
             if !flags.is_probing.get() {
                 self.stop(Yield::Poll, event.site);
             }

@@ -44,8 +44,6 @@ pub struct Setting<'a> {
     pub is_replay: bool,
     /// So many prints have been shown already.
     pub shown_prints: usize,
-    /// It is given up if more clusters than this have to wait.
-    pub most_parked: usize,
 }
 
 /// What a pass has come upon.
@@ -53,7 +51,8 @@ pub struct Setting<'a> {
 pub struct Outcome {
     pub was_parallel: AtomicBool,
     pub used_atomics: AtomicBool,
-    pub most_parked: AtomicUsize,
+    /// Without one, a block is unlikely to wait for another.
+    pub used_global_loads: AtomicBool,
     pub prints: AtomicUsize,
     /// The fault that stopped the cluster with the lowest position.
     pub fatal: Mutex<Option<(u64, Finding)>>,
@@ -126,7 +125,7 @@ impl<'a> Pass<'a> {
     #[inline]
     pub fn note_work(&self, position: u64, work: u64) -> Result<(), Stop> {
         if self.has_findings() {
-            self.watch.note_heartbeat();
+            self.shadow.inspect(|shadow| shadow.findings.note_activity());
             if self.would_replay() || self.work_after_finding.fetch_add(work, Relaxed) > WORK_AFTER_A_FINDING {
                 return Err(Stop::Faulty);
             }
@@ -135,9 +134,11 @@ impl<'a> Pass<'a> {
     }
 
     pub fn note_atomics(&self) {
-        if !self.outcome.used_atomics.load(Relaxed) {
-            self.outcome.used_atomics.store(true, Relaxed);
-        }
+        set(&self.outcome.used_atomics);
+    }
+
+    pub fn note_global_load(&self) {
+        set(&self.outcome.used_global_loads);
     }
 
     pub fn stop(&self, position: u64, stop: Stop) {
@@ -176,5 +177,13 @@ impl<'a> Pass<'a> {
     /// Counts a print, and says whether it has yet to be shown.
     pub fn is_new_print(&self) -> bool {
         self.outcome.prints.fetch_add(1, Relaxed) >= self.setting.shown_prints
+    }
+}
+
+/// Reads first, so that cores do not fight over the flag.
+#[inline]
+fn set(flag: &AtomicBool) {
+    if !flag.load(Relaxed) {
+        flag.store(true, Relaxed);
     }
 }

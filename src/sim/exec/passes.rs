@@ -33,8 +33,7 @@ pub fn run(plan: &Plan, kernel: Kernel<'_>) -> Result<(), Report> {
     let shadow = plan.options.checked.then(|| ShadowMemory::new(plan));
     let watch = Watch::begin(shadow.as_ref().map(|shadow| Arc::clone(&shadow.findings)));
     let mut passes = Passes { plan, kernel, shadow, watch: &watch };
-    let first =
-        Setting { policy: &InOrder, cores: plan.cores, is_replay: false, shown_prints: 0, most_parked: usize::MAX };
+    let first = Setting { policy: &InOrder, cores: plan.cores, is_replay: false, shown_prints: 0 };
     let small_window = (THREADS_IN_A_SMALL_WINDOW / plan.cluster_size()).clamp(4, 64);
 
     if let Some(seed) = plan.options.seed {
@@ -43,32 +42,24 @@ pub fn run(plan: &Plan, kernel: Kernel<'_>) -> Result<(), Report> {
         return outcome.map(drop).map_err(|report| report.note(format!("this was with seed {seed}")));
     }
     let (outcome, capacity) = passes.check(first, || InOrder)?;
-    if passes.shadow.is_none() || !outcome.used_atomics.into_inner() || plan.thread_id(plan.clusters, 0) == 1 {
+    if !plan.tries_two_orders() || !outcome.used_atomics.into_inner() {
         return Ok(());
     }
-    let mut reverse = |window, windows, most_parked| {
-        passes.rewind(false);
-        let setting = Setting { shown_prints: usize::MAX, most_parked, ..first };
-        let outcome = passes.check(setting, || Reversed::new(plan.clusters, window, windows));
-        outcome.map_err(|report| {
-            report.note("this was with blocks and threads in reverse order, as a GPU may run them".into())
-        })
-    };
-    // Giving up a pass unwinds its threads.
-    let tries_every_resident =
-        cfg!(panic = "unwind") && outcome.most_parked.into_inner() == 0 && plan.clusters > small_window as u64;
-    let most_parked = (small_window / 4).max(3);
-    if !tries_every_resident || reverse(capacity, u64::MAX, most_parked)?.0.most_parked.into_inner() > most_parked {
-        reverse(capacity.min(small_window as u64), 1, usize::MAX)?;
-    }
-    Ok(())
+    passes.rewind(false);
+    // The order can change on the way only if no other worker has run ahead.
+    let most_waiting = outcome.used_global_loads.into_inner().then_some(small_window / 2);
+    let setting =
+        Setting { shown_prints: usize::MAX, cores: if most_waiting.is_some() { 1 } else { plan.cores }, ..first };
+    let outcome = passes.check(setting, || Reversed::new(plan.clusters, capacity, most_waiting));
+    outcome.map(drop).map_err(|report| {
+        report.note("this was with blocks and threads in reverse order, as a GPU may run them".into())
+    })
 }
 
 impl Passes<'_> {
     fn rewind(&mut self, explains: bool) {
         if let Some(shadow) = &mut self.shadow {
-            // SAFETY: the launch has not returned, so the kernel still borrows its buffers.
-            unsafe { shadow.rewind(self.plan, explains) };
+            shadow.rewind(self.plan, explains);
         }
     }
 
@@ -90,7 +81,7 @@ impl Passes<'_> {
         let shown_prints = setting.shown_prints.max(pass.outcome.prints.load(Relaxed));
         drop(pass);
         self.rewind(true);
-        let setting = Setting { policy: &policy(), cores: 1, is_replay: true, shown_prints, ..setting };
+        let setting = Setting { policy: &policy(), cores: 1, is_replay: true, shown_prints };
         Err(run_pass(&Pass::new(self.plan, self.kernel, self.shadow.as_ref(), self.watch, setting)).1.unwrap_or(report))
     }
 }

@@ -1,6 +1,6 @@
 //! The hook while a cluster is probed for a loop that repeats itself exactly.
 //!
-//! A thread then stops at each read, with all its state on its stack. The simulator's own frames hold counters that
+//! A thread then stops at each poll, with all its state on its stack. The simulator's own frames hold counters that
 //! never repeat, so each call wipes what it leaves below the kernel's.
 
 use core::cell::Cell;
@@ -10,7 +10,7 @@ use core::sync::atomic::Ordering;
 use std::rc::Rc;
 
 use super::hooks::{Hooks, Yield};
-use crate::backend::host::global::GlobalElement;
+use crate::backend::host::global::{GlobalElement, StandIn};
 use crate::backend::host::hook::{AtomicEvent, Call, Hook, Place, SharedElement, Site};
 use crate::backend::host::shared::{SharedArray, SharedPointer};
 use crate::backend::host::switch;
@@ -30,6 +30,8 @@ impl Digest {
 pub struct Probe<'a> {
     pub hooks: Rc<Hooks<'a, dyn Observer + 'a>>,
     pub digest: Digest,
+    /// Whether a plain read may be what a thread spins on.
+    pub stops_at_reads: Cell<bool>,
 }
 
 #[inline(never)]
@@ -50,6 +52,12 @@ fn wiped<R>(body: impl FnOnce() -> R) -> R {
 }
 
 impl Probe<'_> {
+    fn stop_at_read(&self, site: Site) {
+        if self.stops_at_reads.get() {
+            self.hooks.stop(Yield::Poll, site);
+        }
+    }
+
     fn add_bytes(&self, bytes: &[u8]) {
         for &byte in bytes {
             self.digest.add(byte.into());
@@ -70,22 +78,23 @@ impl Hook for Probe<'_> {
         self.hooks.peer_shared(pointer, rank)
     }
 
-    fn global_read(&self, element: &GlobalElement<'_>, site: Site) {
-        self.hooks.stop(Yield::Poll, site);
+    fn global_read(&self, element: &GlobalElement<'_>, site: Site) -> Option<StandIn> {
+        self.stop_at_read(site);
         wiped(|| {
-            self.hooks.global_read(element, site);
+            let stand_in = self.hooks.global_read(element, site);
             let mut bytes = std::vec![0; element.size()];
-            element.save(&mut bytes);
+            element.or_stand_in(stand_in).save(&mut bytes);
             self.add_bytes(&bytes);
-        });
+            stand_in
+        })
     }
 
-    fn global_write(&self, element: &GlobalElement<'_>, site: Site) {
-        wiped(|| self.hooks.global_write(element, site));
+    fn global_write(&self, element: &GlobalElement<'_>, site: Site) -> Option<StandIn> {
+        wiped(|| self.hooks.global_write(element, site))
     }
 
     fn shared_read(&self, element: &SharedElement, site: Site) {
-        self.hooks.stop(Yield::Poll, site);
+        self.stop_at_read(site);
         wiped(|| {
             self.hooks.shared_read(element, site);
             self.add_bytes(&element.bytes());
@@ -96,8 +105,8 @@ impl Hook for Probe<'_> {
         wiped(|| self.hooks.shared_write(element, site));
     }
 
-    fn before_atomic(&self, place: &Place<'_>, access: &AtomicAccess, site: Site) {
-        wiped(|| self.hooks.before_atomic(place, access, site));
+    fn before_atomic(&self, place: &Place<'_>, access: &AtomicAccess, site: Site) -> Option<StandIn> {
+        wiped(|| self.hooks.before_atomic(place, access, site))
     }
 
     fn after_atomic(&self, event: &AtomicEvent<'_>) -> u64 {

@@ -8,11 +8,12 @@ use std::vec::Vec;
 
 use corosensei::stack::StackPointer;
 
-use super::stack_memory::Memory;
+use super::stack_memory::{Memory, guards_are_scarce};
 
 /// Stacks that running clusters may hold at once. Each is two mappings, of the 65,530 that Linux
 /// allows a process by default.
 const RESERVABLE: usize = 12 << 10;
+/// While no launch runs.
 const MOST_IDLE: usize = 4 << 10;
 /// Stack tops are spread over this many bytes, or they would all fall into the same cache sets.
 pub(super) const STAGGER: usize = 4096;
@@ -53,6 +54,10 @@ impl Drop for Reservation {
         let mut pool = pool();
         let others_may_wait = pool.reserved > RESERVABLE / 4;
         pool.reserved -= self.0;
+        if pool.reserved == 0 {
+            pool.idle.truncate(MOST_IDLE);
+            pool.idle.shrink_to(2 * MOST_IDLE);
+        }
         if others_may_wait {
             RELEASED.notify_all();
         }
@@ -117,9 +122,10 @@ unsafe impl corosensei::stack::Stack for Stack {
 
 impl Drop for Stack {
     fn drop(&mut self) {
-        let mut pool = pool();
-        if pool.idle.len() < MOST_IDLE {
-            pool.idle.push((self.size, Arc::clone(&self.memory)));
+        // A guard that stays does no harm here.
+        if guards_are_scarce() {
+            _ = self.memory.set_guard(false);
         }
+        pool().idle.push((self.size, Arc::clone(&self.memory)));
     }
 }

@@ -5,7 +5,7 @@
 
 use core::fmt;
 use core::ops::Deref;
-use core::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use core::time::Duration;
 use std::io::Write;
 use std::sync::{Arc, Mutex, Once};
@@ -29,7 +29,6 @@ pub fn abort(message: fmt::Arguments<'_>) -> ! {
 /// One launch's signs of life.
 pub struct Watch {
     findings: Option<Arc<Findings>>,
-    heartbeats: AtomicU64,
     has_suspended: AtomicBool,
     workers: Mutex<Vec<os::Thread>>,
 }
@@ -50,8 +49,8 @@ impl Quiet {
 
 struct Watched {
     watch: Arc<Watch>,
-    heartbeats: Quiet,
-    cpu_time: Quiet,
+    activity: Quiet,
+    blocked: Quiet,
 }
 
 impl Watch {
@@ -59,19 +58,13 @@ impl Watch {
         static STARTED: Once = Once::new();
         // Without the thread, launches still work.
         STARTED.call_once(|| _ = thread::Builder::new().name("threadgrid watchdog".into()).spawn(watch_all));
-        let watch =
-            Arc::new(Self { findings, heartbeats: 0.into(), has_suspended: false.into(), workers: Mutex::default() });
-        lock(&WATCHED).push(Watched { watch: watch.clone(), heartbeats: Quiet::default(), cpu_time: Quiet::default() });
+        let watch = Arc::new(Self { findings, has_suspended: false.into(), workers: Mutex::default() });
+        lock(&WATCHED).push(Watched { watch: watch.clone(), activity: Quiet::default(), blocked: Quiet::default() });
         Watching(watch)
     }
 
     pub fn add_worker(&self) {
-        lock(&self.workers).extend(os::Thread::current());
-    }
-
-    /// Needed only once there is a finding.
-    pub fn note_heartbeat(&self) {
-        self.heartbeats.fetch_add(1, Relaxed);
+        lock(&self.workers).push(os::Thread::current());
     }
 
     /// Some GPU thread has been set aside in the middle of the kernel.
@@ -97,22 +90,27 @@ impl Drop for Watching {
 }
 
 fn watch_all() {
+    /// Of a tick. It allows for this thread's own work.
+    const IDLE_TIME: Duration = Duration::from_millis(10);
+    let mut cpu_time = Duration::ZERO;
     loop {
         thread::sleep(TICK);
-        for Watched { watch, heartbeats, cpu_time } in lock(&WATCHED).iter_mut() {
-            let findings = watch.findings.as_ref().filter(|findings| findings.any());
-            if heartbeats.has_lasted(findings.map(|_| watch.heartbeats.load(Relaxed)))
-                && let Some(finding) = findings.and_then(|findings| findings.first())
+        // While any thread is at work, it may yet release what a kernel waits for.
+        let earlier = core::mem::replace(&mut cpu_time, os::process_time());
+        let is_idle = cpu_time.saturating_sub(earlier) < IDLE_TIME;
+        for Watched { watch, activity, blocked } in lock(&WATCHED).iter_mut() {
+            if let Some(findings) = &watch.findings
+                && activity.has_lasted(findings.activity())
+                && let Some(finding) = findings.first()
             {
                 abort(format_args!(
                     "{finding}\n\nerror: after that, a thread ran for seconds with no access, and cannot be stopped"
                 ));
             }
-            let workers = lock(&watch.workers);
-            let can_deadlock = watch.has_suspended.load(Relaxed) && !workers.is_empty();
-            if cpu_time.has_lasted(can_deadlock.then(|| workers.iter().filter_map(os::Thread::cpu_time).sum()))
-                && workers.iter().all(|worker| worker.cpu_time().is_none() || worker.waits_for_a_lock())
-            {
+            let all_wait = || {
+                lock(&watch.workers).iter().filter_map(os::Thread::waits_for_ever).reduce(|a, b| a && b) == Some(true)
+            };
+            if blocked.has_lasted((is_idle && watch.has_suspended.load(Relaxed) && all_wait()).then_some(0)) {
                 abort(format_args!(
                     "error: deadlock: a kernel in threadgrid's simulator is blocked on a lock of the host's, such as a `Mutex`\n  \
                      = help: a GPU thread that holds one may be suspended; release it before a barrier, a warp operation, an atomic or a print"
@@ -124,41 +122,35 @@ fn watch_all() {
 
 #[cfg(target_os = "linux")]
 mod os {
+    use core::time::Duration;
     use std::{format, fs};
 
-    pub struct Thread {
-        id: libc::c_long,
-        clock: libc::clockid_t,
+    pub fn process_time() -> Duration {
+        // SAFETY: zeroes are a valid time, and the pointer is to that local.
+        let time = unsafe {
+            let mut time: libc::timespec = core::mem::zeroed();
+            libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &raw mut time);
+            time
+        };
+        Duration::new(time.tv_sec.try_into().unwrap_or(0), time.tv_nsec.try_into().unwrap_or(0))
     }
 
+    pub struct Thread(libc::c_long);
+
     impl Thread {
-        pub fn current() -> Option<Self> {
+        pub fn current() -> Self {
             std::thread_local! {
                 // SAFETY: it only asks.
                 static ID: libc::c_long = unsafe { libc::syscall(libc::SYS_gettid) };
             }
-            let mut clock = 0;
-            // SAFETY: the thread is the caller, and the pointer is to a local.
-            let error = unsafe { libc::pthread_getcpuclockid(libc::pthread_self(), &raw mut clock) };
-            (error == 0).then(|| Self { id: ID.with(|id| *id), clock })
+            Self(ID.with(|id| *id))
         }
 
-        /// In nanoseconds, unless it has ended.
-        pub fn cpu_time(&self) -> Option<u64> {
-            // SAFETY: zeroes are a valid time, and the pointer is to that local.
-            let (error, time) = unsafe {
-                let mut time: libc::timespec = core::mem::zeroed();
-                (libc::clock_gettime(self.clock, &raw mut time), time)
-            };
-            u64::try_from(i128::from(time.tv_sec) * 1_000_000_000 + i128::from(time.tv_nsec))
-                .ok()
-                .filter(|_| error == 0)
-        }
-
-        /// And not for time, or for a file.
-        pub fn waits_for_a_lock(&self) -> bool {
-            let call = fs::read_to_string(format!("/proc/self/task/{}/syscall", self.id));
-            call.is_ok_and(|call| call.starts_with(&format!("{} ", libc::SYS_futex)))
+        /// Whether it waits for a lock with no timeout, unless it has ended.
+        pub fn waits_for_ever(&self) -> Option<bool> {
+            // The number of its system call, and then the arguments.
+            let call = fs::read_to_string(format!("/proc/self/task/{}/syscall", self.0)).ok()?;
+            Some(call.starts_with(&format!("{} ", libc::SYS_futex)) && call.split(' ').nth(4) == Some("0x0"))
         }
     }
 }
@@ -166,19 +158,20 @@ mod os {
 /// Elsewhere, a blocked thread is not noticed.
 #[cfg(not(target_os = "linux"))]
 mod os {
-    pub enum Thread {}
+    pub fn process_time() -> core::time::Duration {
+        core::time::Duration::ZERO
+    }
+
+    pub struct Thread;
 
     impl Thread {
-        pub fn current() -> Option<Self> {
+        pub fn current() -> Self {
+            Self
+        }
+
+        #[allow(clippy::unused_self, reason = "it has the form that Linux needs")]
+        pub fn waits_for_ever(&self) -> Option<bool> {
             None
-        }
-
-        pub fn cpu_time(&self) -> Option<u64> {
-            match *self {}
-        }
-
-        pub fn waits_for_a_lock(&self) -> bool {
-            match *self {}
         }
     }
 }

@@ -54,13 +54,11 @@ pub fn work<'scope>(pass: &'scope Pass<'_>, mut scope: Option<&'scope Scope<'sco
 
     impl Drop for StopOnUnwind<'_> {
         fn drop(&mut self) {
-            if thread::panicking() {
-                self.0.dispatch.stop_at(0);
-            }
+            self.0.dispatch.stop_at(0);
         }
     }
 
-    let (_guard, began) = (StopOnUnwind(pass), Instant::now());
+    let (guard, began) = (StopOnUnwind(pass), Instant::now());
     let is_large = pass.plan.thread_id(pass.plan.clusters, 0) >= THREADS_WORTH_HELPERS;
     pass.watch.add_worker();
     context::enter(&pass.plan.geometry, || {
@@ -95,6 +93,7 @@ pub fn work<'scope>(pass: &'scope Pass<'_>, mut scope: Option<&'scope Scope<'sco
             }
         }
     });
+    core::mem::forget(guard);
 }
 
 /// Puts the other cores to work, as far as stacks and threads can be had.
@@ -197,11 +196,7 @@ impl<'a> Worker<'a> {
             };
             match pass.dispatch.park(self.number, position, parking) {
                 Parked::No => {}
-                Parked::Yes(count) if parking.spin.is_some() => {
-                    pass.outcome.most_parked.fetch_max(count, Relaxed);
-                    return if count > pass.setting.most_parked { Err(Stop::Faulty) } else { Ok(pause) };
-                }
-                Parked::Yes(_) => return Ok(pause),
+                Parked::Yes => return Ok(pause),
                 // A race is the likelier cause.
                 Parked::Deadlocked(_) if pass.has_findings() => return Err(Stop::Faulty),
                 Parked::Deadlocked(resident) => return Err(cluster.deadlock(resident).into()),

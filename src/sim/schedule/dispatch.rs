@@ -4,7 +4,7 @@
 //! print, in their turn, so a launch without races does the same on any number of cores. A cluster that has to let
 //! others run *parks*: it stays resident on its worker, and gives up the turn.
 //!
-//! Parked clusters resume in *sweeps*. Between two sweeps, as many new clusters take a turn as were parked, so a
+//! Parked clusters resume in *sweeps*. Between two sweeps, as many new clusters take a turn as are still parked, so a
 //! barrier over n clusters costs O(n) turns. Sweeps go up and down the grid in turn, so a chain of waits in either direction
 //! ends in two.
 
@@ -36,8 +36,7 @@ pub struct Parking {
 }
 
 pub enum Parked {
-    /// With how many clusters in all.
-    Yes(usize),
+    Yes,
     /// It keeps the turn.
     No,
     /// Nothing can release it. If there was no room for the clusters that have yet to start, with how many are resident.
@@ -84,6 +83,7 @@ struct State {
     waiting: Vec<Resident>,
     resumed: Option<Resident>,
     turns_until_sweep: usize,
+    is_sweeping: bool,
     sweep_rises: bool,
     idle: Idle,
 }
@@ -179,7 +179,7 @@ impl<'a> Dispatch<'a> {
                 (_, None) => match state.unclaimed.pop_if(|free| self.is_wanted(free.start)) {
                     Some(free) => {
                         // Smaller towards the end, so that the cores finish together.
-                        let end = free.start + ((free.end - free.start) / (2 * self.cores)).clamp(1, most);
+                        let end = free.start + ((free.end - free.start) / self.cores.saturating_mul(2)).clamp(1, most);
                         state.unclaimed.extend((end < free.end).then_some(end..free.end));
                         state.workers[worker].1 = Some(free.start..end);
                         return Next::Start(free.start..end);
@@ -235,7 +235,7 @@ impl<'a> Dispatch<'a> {
             // What it waits for may never come, and those after it must not wait on it in turn.
             drop(state);
             self.stop_at(position);
-            return Parked::Yes(0);
+            return Parked::Yes;
         }
         let mut resident = state.resumed.take().unwrap_or_else(|| {
             state.end_claim(worker, position + 1);
@@ -246,6 +246,9 @@ impl<'a> Dispatch<'a> {
             state.note_idle(&mut resident, spin == Spin::Stuck, parking.polls);
         }
         state.waiting.push(resident);
+        if parking.spin.is_some() {
+            self.policy.note_waiting(state.parked());
+        }
 
         let (parked, idle) = (state.parked(), &state.idle);
         let limit = if idle.stuck_clusters == parked { self.spin_limit / STUCK_SHARE } else { self.spin_limit };
@@ -254,7 +257,7 @@ impl<'a> Dispatch<'a> {
         }
         self.pass_turn(&mut state);
         self.announce_turn(&state);
-        Parked::Yes(parked)
+        Parked::Yes
     }
 
     fn can_start(&self, state: &State) -> bool {
@@ -263,15 +266,18 @@ impl<'a> Dispatch<'a> {
 
     /// To the next cluster of the sweep, or else to the first new one.
     fn pass_turn(&self, state: &mut State) {
+        if state.is_sweeping && state.sweep.is_empty() {
+            state.turns_until_sweep = state.waiting.len();
+        }
         if state.sweep.is_empty() && (state.turns_until_sweep == 0 || !self.can_start(state)) {
             core::mem::swap(&mut state.sweep, &mut state.waiting);
-            state.turns_until_sweep = state.sweep.len();
             state.sweep.sort_by_cached_key(|resident| self.policy.cluster_at(resident.position));
             if state.sweep_rises {
                 state.sweep.reverse();
             }
             state.sweep_rises ^= !state.sweep.is_empty();
         }
+        state.is_sweeping = !state.sweep.is_empty();
         state.resumed = state.sweep.len().checked_sub(1).map(|last| {
             let nth = self.policy.pick(last + 1).unwrap_or(last);
             state.sweep.swap_remove(nth)

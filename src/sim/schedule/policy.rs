@@ -1,5 +1,6 @@
 //! The choices that a GPU is free to make.
 
+use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::collections::HashMap;
 use std::sync::Mutex;
 use std::vec::Vec;
@@ -26,6 +27,9 @@ pub trait Policy: Sync {
     fn cluster_at(&self, position: u64) -> u64 {
         position
     }
+
+    /// A cluster has had to wait, and this many are now parked.
+    fn note_waiting(&self, clusters: usize) {}
 
     /// Whether [`arrange`](Self::arrange) does anything.
     fn reorders(&self) -> bool {
@@ -75,8 +79,10 @@ fn window_of(position: u64, window: u64, clusters: u64) -> (u64, u64) {
 pub struct Reversed {
     clusters: u64,
     window: u64,
-    /// Clusters after this many windows keep their order.
-    windows: u64,
+    /// If more clusters than this wait, it is likely for earlier ones, so the rest run in order.
+    most_waiting: Option<usize>,
+    begun: AtomicU64,
+    in_order_from: AtomicU64,
     switches: Mutex<HashMap<Site, u32>>,
 }
 
@@ -86,15 +92,32 @@ impl Reversed {
     const PREEMPTED_CLUSTERS: u64 = 16;
     const CLUSTER_SWITCHES_PER_SITE: u32 = 8;
 
-    pub fn new(clusters: u64, window: u64, windows: u64) -> Self {
-        Self { clusters, window, windows, switches: Mutex::default() }
+    pub fn new(clusters: u64, window: u64, most_waiting: Option<usize>) -> Self {
+        Self {
+            clusters,
+            window,
+            most_waiting,
+            begun: 0.into(),
+            in_order_from: u64::MAX.into(),
+            switches: Mutex::default(),
+        }
     }
 }
 
 impl Policy for Reversed {
     fn cluster_at(&self, position: u64) -> u64 {
         let (start, len) = window_of(position, self.window, self.clusters);
-        if position / self.window < self.windows { start + len - 1 - (position - start) } else { position }
+        self.begun.fetch_max(position + 1, Relaxed);
+        match self.in_order_from.load(Relaxed) {
+            from if position < from => start + len - 1 - (position - start),
+            from => position - from.saturating_sub(start),
+        }
+    }
+
+    fn note_waiting(&self, clusters: usize) {
+        if self.most_waiting.is_some_and(|most| clusters > most) {
+            self.in_order_from.fetch_min(self.begun.load(Relaxed), Relaxed);
+        }
     }
 
     fn reorders(&self) -> bool {

@@ -37,11 +37,11 @@ impl Polls {
     /// A loop that changes memory as it waits repeats nothing, so every thread yields this often.
     pub const TIME_SLICE: u64 = 256;
 
-    /// Notes an atomic. If the thread is to yield, gives how many repeats it has made.
+    /// Notes an atomic. If the thread is to yield, gives how many repeats it has made. `budget` is a power of two.
     #[inline]
     pub fn note(&mut self, access: (usize, u64), changed_memory: bool, budget: u32) -> Option<u32> {
         self.repeats += u32::from(self.cycle.repeats(access) && !changed_memory);
-        let is_out_of_time = self.cycle.len.is_multiple_of(Self::TIME_SLICE.max(budget.into()));
+        let is_out_of_time = self.cycle.len & (Self::TIME_SLICE.max(budget.into()) - 1) == 0;
         (self.repeats >= budget || is_out_of_time).then(|| core::mem::take(&mut self.repeats))
     }
 }
@@ -61,6 +61,8 @@ pub enum Spin {
 enum Phase {
     /// Each idle round has a larger budget, so that short loops end before a probe.
     Watching(u32),
+    /// One thread is probed first. If even that one moves on, the rest need no probe.
+    Sampling(Cycle<u64>),
     Probing(Cycle<u64>),
     /// The probe found no repeat, so each thread gets a long slice.
     Working,
@@ -90,26 +92,37 @@ impl Rounds {
     pub fn spin_budget(&self) -> u32 {
         match self.phase {
             Phase::Watching(budget) => budget,
-            Phase::Probing(_) => 1,
+            Phase::Sampling(_) | Phase::Probing(_) => 1,
             Phase::Working => Self::WORKING_BUDGET,
         }
     }
 
     pub fn is_probing(&self) -> bool {
-        matches!(self.phase, Phase::Probing(_))
+        matches!(self.phase, Phase::Sampling(_) | Phase::Probing(_))
     }
 
-    /// `progressed` is whether an atomic changed memory or a thread returned.
-    pub fn end(&mut self, progressed: bool, digest: u64) -> Option<Spin> {
+    /// Whether the next round is of only one thread.
+    pub fn is_sampling(&self) -> bool {
+        matches!(self.phase, Phase::Sampling(_))
+    }
+
+    /// `progressed` is whether an atomic changed memory or a thread returned. `is_alone` is whether a sampled
+    /// thread has polled again without help from another.
+    pub fn end(&mut self, progressed: bool, digest: u64, is_alone: bool) -> Option<Spin> {
         let probe = Phase::Probing(Cycle::default());
         let (phase, spin) = match self.phase {
             _ if progressed => {
                 self.progressing = (self.progressing + 1) % Self::MOST_PROGRESSING_ROUNDS;
                 (Phase::Watching(1), (self.progressing == 0).then_some(Spin::Progressing))
             }
-            Phase::Watching(Self::LAST_WATCHED_BUDGET..) => (probe, None),
+            Phase::Watching(Self::LAST_WATCHED_BUDGET..) => (Phase::Sampling(Cycle::default()), None),
             Phase::Watching(budget) => (Phase::Watching(4 * budget), None),
             Phase::Working => (probe, Some(Spin::Busy)),
+            Phase::Sampling(mut cycle) => match cycle.repeats(digest) {
+                false if is_alone && cycle.len < self.probe_len => (Phase::Sampling(cycle), None),
+                false if is_alone => (Phase::Working, None),
+                _ => (probe, None),
+            },
             Phase::Probing(mut cycle) => {
                 if cycle.repeats(digest) {
                     (probe, Some(Spin::Stuck))
