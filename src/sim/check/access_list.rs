@@ -17,6 +17,8 @@ pub type Compact<'a> = &'a dyn Fn(&mut Vec<Access>);
 #[derive(Clone, Default)]
 pub struct AccessList {
     accesses: Vec<Access>,
+    /// A copy of the last, since reading that would often miss the cache.
+    latest: Option<Access>,
     summary: Option<Box<Summary>>,
     charge: Charge,
 }
@@ -32,7 +34,7 @@ struct Summary {
 
 impl AccessList {
     pub fn of(access: Access) -> Self {
-        Self { accesses: vec![access], summary: None, charge: Charge::new(size_of::<Access>()) }
+        Self { accesses: vec![access], latest: Some(access), summary: None, charge: Charge::new(size_of::<Access>()) }
     }
 
     #[inline(always)]
@@ -43,7 +45,7 @@ impl AccessList {
     #[inline(always)]
     pub fn clear(&mut self) {
         self.accesses.clear();
-        self.summary = None;
+        (self.latest, self.summary) = (None, None);
     }
 
     #[inline(always)]
@@ -54,8 +56,7 @@ impl AccessList {
     /// For a list that is about to be cleared, so that a summary would not pay.
     #[inline(always)]
     pub fn scan_unordered(&self, now: &Present<'_>) -> Option<Access> {
-        // The latest is last.
-        if now.is_after_all_up_to(*self.accesses.last()?) { None } else { self.scan(|earlier| !now.follows(earlier)) }
+        if now.is_after_all_up_to(self.latest?) { None } else { self.scan(|earlier| !now.follows(earlier)) }
     }
 
     /// The first that conflicts with the present, and is not ordered before it.
@@ -85,10 +86,23 @@ impl AccessList {
             self.make_room(compact);
         }
         self.accesses.push(access);
+        self.latest = Some(access);
         if let Some(summary) = &mut self.summary {
             now.add_to(&mut summary.clock, access);
             summary.covered_by = None;
         }
+    }
+
+    /// [`add`](Self::add) where only one block's `barrier` orders anything, unless that needs more work.
+    #[inline(always)]
+    pub fn try_add(&mut self, access: Access, barrier: u32) -> bool {
+        let is_simple = self.latest.is_none_or(|latest| latest.epoch() > barrier && latest.thread != access.thread);
+        let can = is_simple && self.summary.is_none() && self.accesses.len() < self.accesses.capacity();
+        if can {
+            self.accesses.push(access);
+            self.latest = Some(access);
+        }
+        can
     }
 
     #[cold]

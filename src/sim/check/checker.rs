@@ -73,6 +73,20 @@ impl<'a> Checker<'a> {
         }
     }
 
+    /// Out of line, which keeps the quick way short.
+    #[inline(never)]
+    fn record_plain_shared<const WRITE: bool>(
+        &mut self,
+        rank: usize,
+        element: &SharedElement,
+        stamp: (u16, u16),
+    ) -> bool {
+        let mut now = self.order.present(rank);
+        now.is_private = self.order.has_one_block();
+        let access = Access::new(now.thread, now.epoch, stamp, Kind::plain(WRITE), Scope::Device);
+        self.context.record_shared(&mut self.shared, element, access, !WRITE, &now).written
+    }
+
     #[inline]
     fn log(&self, rank: usize, ordering: Ordering, scope: Scope, atomic: Option<&AtomicEvent<'_>>) {
         let Some(log) = &self.context.shadow.pass.log else { return };
@@ -109,7 +123,8 @@ impl Context<'_> {
             shadow.meter.enforce();
         };
         let (page, nth) = cache.find(&shadow.pages, &shadow.meter, element);
-        let (was_atomic, race, stand_in) = page.with(
+        let (was_atomic, race, stand_in) = shadow.with_page(
+            page,
             #[inline(always)]
             |page| {
                 let stand_in = page.prepare(nth, element, intent, &shadow.meter);
@@ -184,14 +199,20 @@ impl Observer for Checker<'_> {
 
     #[inline(always)]
     fn shared_access(&mut self, rank: usize, element: &SharedElement, write: bool, site: Site) -> bool {
-        let (site, mut now) = (
-            self.stamper
-                .next(&self.context.shadow.pass.sites, site, rank, || self.context.shadow.findings.note_activity()),
-            self.order.present(rank),
-        );
-        let access = Access::new(now.thread, now.epoch, site, Kind::plain(write), Scope::Device);
-        now.is_private = self.order.has_one_block();
-        self.context.record_shared(&mut self.shared, element, access, !write, &now).written
+        let shadow = self.context.shadow;
+        let stamp = self.stamper.next(&shadow.pass.sites, site, rank, || shadow.findings.note_activity());
+        if !write
+            && let Some((thread, barrier)) = self.order.simple_present(rank)
+            && let Some(history) = self.shared.simple(element, 0)
+            && history.try_read(Access::new(thread, barrier + 1, stamp, Kind::Read, Scope::Device), barrier)
+        {
+            return true;
+        }
+        if write {
+            self.record_plain_shared::<true>(rank, element, stamp)
+        } else {
+            self.record_plain_shared::<false>(rank, element, stamp)
+        }
     }
 
     fn is_written(&mut self, element: &SharedElement) -> bool {
@@ -205,7 +226,7 @@ impl Observer for Checker<'_> {
         }
         let (shadow, intent) = (self.context.shadow, self.intent(may_write));
         let (page, nth) = self.page_cache.find(&shadow.pages, &shadow.meter, element);
-        let stand_in = page.with(|page| page.prepare(nth, element, intent, &shadow.meter));
+        let stand_in = shadow.with_page(page, |page| page.prepare(nth, element, intent, &shadow.meter));
         if may_write {
             self.last_atomic = (element.address(), stand_in);
         }

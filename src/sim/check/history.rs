@@ -87,6 +87,21 @@ impl History {
         matches!(&self.since, Since::Other(Some(many)) if many.atomically_written)
     }
 
+    /// Adds a plain read of what was written before the block's last `barrier`, if nothing else orders this memory
+    /// and that is all there is to do.
+    #[inline(always)]
+    pub fn try_read(&mut self, access: Access, barrier: u32) -> bool {
+        self.write.is_some_and(|write| write.epoch() <= barrier)
+            && match &mut self.since {
+                Since::Other(Some(many)) => !many.atomically_written && many.reads.try_add(access, barrier),
+                since @ Since::Other(None) => {
+                    replace_unallocated(since, Since::OneRead(access));
+                    true
+                }
+                Since::OneRead(_) => false,
+            }
+    }
+
     /// Adds `access`, made at `now`, and gives an earlier one that it races with.
     #[inline(always)]
     pub fn record(&mut self, access: Access, now: &Present<'_>, compact: Compact<'_>) -> Option<Access> {

@@ -191,6 +191,15 @@ impl<'a> Order<'a> {
         self.blocks.len() == 1
     }
 
+    /// A thread's number and its block's barrier, if the cluster is one block that has passed only block barriers.
+    #[inline(always)]
+    pub fn simple_present(&self, rank: usize) -> Option<(u64, u32)> {
+        match &self.blocks[..] {
+            [block] if !self.uses_clocks => Some((self.first_thread + rank as u64, block.barrier)),
+            _ => None,
+        }
+    }
+
     #[inline(always)]
     fn block_of(&self, rank: usize) -> usize {
         if self.has_one_block() { 0 } else { self.plan.places[rank].block.into() }

@@ -1,6 +1,6 @@
 //! What the checkers of all clusters share.
 
-use core::sync::atomic::AtomicBool;
+use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::vec::Vec;
@@ -11,8 +11,9 @@ use super::explain::Log;
 use super::findings::Findings;
 use super::finished::Clusters;
 use super::meter::Meter;
-use super::pages::Pages;
+use super::pages::{Page, Pages};
 use super::release_sequence::ReleaseSequence;
+use super::spin_lock::SpinLock;
 use super::versions::Versions;
 use crate::backend::host::unwritten;
 use crate::sim::lock;
@@ -48,6 +49,7 @@ pub(super) struct PassState {
     pub first_writes: Mutex<Vec<usize>>,
     /// Whether another pass follows if this one uses atomics.
     pub is_rehearsal: bool,
+    has_helpers: AtomicBool,
     pub stale_reads_are_off: AtomicBool,
     pub log: Option<Mutex<Log>>,
 }
@@ -69,6 +71,18 @@ impl ShadowMemory {
         self.pass = PassState { log: explains.then(Mutex::default), ..PassState::default() };
         let bytes = self.pages.rewind();
         self.meter = Meter::new(plan.options.memory_limit, bytes);
+    }
+
+    /// The first worker must call it before it starts another.
+    pub fn expect_helpers(&self) {
+        self.pass.has_helpers.store(true, Relaxed);
+    }
+
+    /// `body` reaches no other page.
+    #[inline(always)]
+    pub(super) fn with_page<R>(&self, page: &SpinLock<Page>, body: impl FnOnce(&mut Page) -> R) -> R {
+        // SAFETY: only a pass's workers reach its pages, and there is one until that one says otherwise.
+        unsafe { page.with_alone(!self.pass.has_helpers.load(Relaxed), body) }
     }
 
     pub fn take_findings(&self, plan: &Plan) -> Vec<Finding> {

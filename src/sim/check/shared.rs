@@ -54,7 +54,7 @@ impl SharedHistories {
 
     /// The history of `element`, if it is one granule of the caller's own block: the common case.
     #[inline(always)]
-    fn simple(&mut self, element: &SharedElement, block: usize) -> Option<&mut History> {
+    pub fn simple(&mut self, element: &SharedElement, block: usize) -> Option<&mut History> {
         let RegionHistory { region, granules, granule_bits, .. } = self.regions.get_mut(element.region as usize)?;
         let offset = element.offset - region.offset;
         let simple = element.size == 1 << *granule_bits && offset & (element.size - 1) == 0 && region.block == block;

@@ -29,11 +29,21 @@ impl<T> SpinLock<T> {
 
     #[inline(always)]
     pub fn with<R>(&self, body: impl FnOnce(&mut T) -> R) -> R {
-        while self.held.swap(true, Acquire) {
+        // SAFETY: it takes the lock.
+        unsafe { self.with_alone(false, body) }
+    }
+
+    /// Saves the atomic update if the caller `is_alone`.
+    ///
+    /// # Safety
+    /// If so, no other thread can reach the lock, and `body` does not.
+    #[inline(always)]
+    pub unsafe fn with_alone<R>(&self, is_alone: bool, body: impl FnOnce(&mut T) -> R) -> R {
+        while !is_alone && self.held.swap(true, Acquire) {
             self.wait();
         }
         let _unlock = Unlock(&self.held);
-        // SAFETY: this thread holds the lock until `_unlock` drops.
+        // SAFETY: this thread holds the lock until `_unlock` drops, or else is alone.
         body(unsafe { &mut *self.value.get() })
     }
 

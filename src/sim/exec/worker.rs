@@ -101,6 +101,7 @@ fn add_helpers<'scope>(pass: &'scope Pass<'_>, scope: &'scope Scope<'scope, '_>)
     for _ in 1..pass.setting.cores.min(pass.plan.clusters as usize) {
         let Some(stacks) = Reservation::try_for(pass.plan.cluster_size()) else { return };
         pass.outcome.was_parallel.store(true, Relaxed);
+        pass.shadow.inspect(|shadow| shadow.expect_helpers());
         let helper = move || {
             work(pass, None);
             drop(stacks);
