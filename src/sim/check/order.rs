@@ -1,7 +1,7 @@
 //! Happens-before within one cluster: what each thread knows of every thread's past.
 //!
 //! A thread's accesses are stamped with its *epoch*, which moves on each time that it releases. An
-//! access happens before a thread's present if that thread knows its thread up to its epoch.
+//! access happens before another thread's present if that one's clock has reached the stamp.
 
 use core::ops::Range;
 use core::sync::atomic::Ordering;
@@ -235,7 +235,7 @@ impl<'a> Order<'a> {
         }
     }
 
-    /// For the `lanes` of the warp that starts at thread `first`.
+    /// For the `lanes` of the warp that starts at rank `first`.
     pub fn warp_barrier(&mut self, first: usize, lanes: LaneMask) {
         let (ranks, mut known) = (lanes.lanes().map(|lane| first + lane), Clock::default());
         self.release_into(ranks.clone(), &mut known);
@@ -337,7 +337,7 @@ impl<'a> Order<'a> {
             .then_some(reserved)
     }
 
-    /// The first thread of the thread's block, of its cluster, and of the launch.
+    /// The first thread of its block, of its cluster, and of the launch.
     fn groups(&self, rank: usize) -> [u64; 3] {
         [self.present(rank).block_start, self.first_thread, 0]
     }

@@ -155,7 +155,7 @@ impl Bench {
     }
 }
 
-/// Prints the tables. It takes about five minutes, on an otherwise idle machine.
+/// Prints the tables. It takes about eight minutes, on an otherwise idle machine.
 pub fn run() -> Result<()> {
     tools::opencl()?;
     let (sh, peer) = (shell()?, target_dir("bench")?.join("opencl"));
