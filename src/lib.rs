@@ -86,5 +86,6 @@ pub mod __private {
     pub use crate::kernel::{DeclaredShape, assemble_like, require_like};
     pub use crate::memory::Linear;
     pub use crate::memory::shared::{SharedPlan, line, tile};
+    pub use crate::memory::structs::is_element;
     pub use crate::print::print;
 }

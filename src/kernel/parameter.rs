@@ -26,7 +26,7 @@ use crate::memory::{GlobalMemory, InputMemory, Linear, Mapping, View};
 /// - if the kernel recurses, formats or calls through a pointer, each thread has enough stack for that.
 ///
 /// # Safety
-/// Only this crate implements it. To pass a struct of your own, make it an [`Element`].
+/// Only this crate implements it. To pass a struct of your own, declare it with [`element!`](crate::element).
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be a kernel parameter",
     label = "this cannot cross from the host to the GPU",

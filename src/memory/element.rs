@@ -5,14 +5,15 @@ use crate::sealed::Sealed;
 
 /// Plain data, which a view can hold, a shuffle can move and a kernel can take by value.
 ///
-/// Integers up to 64 bits, floats, and arrays of elements are. An element moves in pieces of the
-/// largest power of two, up to 16 bytes, that divides its size: `[f32; 4]` is one access.
+/// Integers up to 64 bits, floats, arrays of elements, and the structs of [`element!`](crate::element) are.
+/// An element moves in pieces of the largest power of two, up to 16 bytes, that divides its size:
+/// `[f32; 4]` is one access.
 ///
 /// # Safety
 /// The type has a C layout with no padding and no pointer, and any bits are a valid value.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not plain data that GPU threads can share",
-    note = "use an integer, a float or an array of them"
+    note = "use an integer, a float, an array of them, or a struct declared with `element!`"
 )]
 pub unsafe trait Element: Copy + Send + Sync + 'static {}
 

@@ -12,6 +12,7 @@ mod mapping;
 pub mod scope;
 pub(crate) mod shared;
 mod space;
+pub(crate) mod structs;
 mod view;
 
 pub use atomic::{Atomic, AtomicElement, fence};

@@ -142,3 +142,21 @@ fn a_lock_before_a_shuffle_does_not_hang() {
     } }";
     assert_eq!(run(&compile("locked", "sm_90", source).unwrap(), "locked", 32, &[0_u32; 11])[..3], [0, 32, 1]);
 }
+
+#[test]
+fn a_struct_moves_whole_and_keeps_its_fields() {
+    let source = "element!( #[derive(Clone, Copy)] struct Item { key: u64, halves: [u16; 2], value: u32 } );
+        kernel! { fn rotate(items: Global<Item>) {
+            let (t, tile) = (Thread::this().rank(), shared![Item; 2]);
+            tile.write(t, Thread::this().warp().shuffle_xor(items.read(t), 1));
+            let Item { key, halves: [low, high], value } = tile.read(t);
+            items.write(t, Item { key: key + 1, halves: [high, low], value: 2 * value });
+        } }";
+    let ptx = compile("structs", "sm_90", source).unwrap();
+    assert_eq!(
+        run(&ptx, "rotate", 2, &[[1_u32, 2, 0x3_0004, 5], [6, 7, 0x8_0009, 10]]),
+        [[7, 7, 0x9_0008, 20], [2, 2, 0x4_0003, 10]]
+    );
+    assert_eq!((count(&ptx, r"ld\.global"), count(&ptx, r"st\.global")), (1, 1));
+    has(&compile("structs", "gfx90a", source).unwrap(), &["global_store_dwordx4"]);
+}
