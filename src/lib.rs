@@ -48,6 +48,7 @@ pub mod index;
 mod kernel;
 pub mod math;
 pub mod memory;
+pub mod prelude;
 mod print;
 pub mod sreg;
 mod target;
@@ -67,8 +68,8 @@ pub use handles::{Cluster, LaneMask, Lanes, NamedBarrier, Thread, ThreadBlock, T
 pub use index::{Dim3, Idx3, X, Y, Z};
 pub use kernel::Parameter;
 pub use memory::{
-    Atomic, Element, Global, Global2D, GlobalNd, Input, Input2D, InputNd, LaunchShared, Remapped, Shared, Shared2D,
-    SharedNd, fence, scope,
+    Atomic, Bf16, Bf16x2, Element, F16, F16x2, Global, Global2D, GlobalNd, Input, Input2D, InputNd, LaunchShared,
+    Remapped, Shared, Shared2D, SharedNd, fence, scope,
 };
 pub use target::Target;
 

@@ -65,6 +65,48 @@ pub enum Numeric {
     Unsigned,
     Signed,
     Float,
+    /// One, or a pair if the element has 4 bytes.
+    Half(Half),
+}
+
+/// A 16-bit float format.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Half {
+    F16,
+    Bf16,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum HalfOp {
+    Add,
+    Subtract,
+    Multiply,
+    FusedMultiplyAdd,
+    Min,
+    Max,
+}
+
+/// How a float becomes an integer.
+#[derive(Clone, Copy, Debug)]
+pub enum Rounding {
+    Down,
+    Up,
+    TowardZero,
+    TiesToEven,
+}
+
+/// A function that a GPU estimates in one instruction. The flushed ones take a subnormal for zero.
+#[derive(Clone, Copy, Debug)]
+pub enum Approximation {
+    Exp2,
+    FlushedExp2,
+    FlushedLog2,
+    FlushedReciprocal,
+    ReciprocalSqrt,
+    Sin,
+    Cos,
+    /// Only where the backend has it.
+    Tanh,
 }
 
 /// What an atomic access does with its operand.
@@ -72,15 +114,16 @@ pub enum Numeric {
 pub enum AtomicOp {
     Load,
     Store,
+    /// Not on 2 bytes.
     Swap,
     CompareExchange {
         expected: u64,
     },
-    /// On floats, only [`Reduction::Add`].
+    /// On floats, only [`Reduction::Add`], and only where the backend has it.
     Update(Reduction),
 }
 
-/// One atomic access to an element of 4 or 8 bytes, held in the low bits of a `u64`.
+/// One atomic access to an element of 2, 4 or 8 bytes, held in the low bits of a `u64`.
 #[derive(Clone, Copy, Debug)]
 pub struct AtomicAccess {
     pub op: AtomicOp,
@@ -110,7 +153,7 @@ pub trait Pointer: Copy {
     /// Returns the element's earlier value, unless the access is a store.
     ///
     /// # Safety
-    /// See the trait. `T` is a primitive of 4 or 8 bytes.
+    /// See the trait. `T` is a number of 2, 4 or 8 bytes.
     unsafe fn atomic<T: Copy>(self, index: usize, access: AtomicAccess) -> u64;
 }
 

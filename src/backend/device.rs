@@ -26,18 +26,32 @@ pub fn trap() -> ! {
     core::intrinsics::abort()
 }
 
-#[inline(always)]
-pub fn fma_f32(a: f32, b: f32, c: f32) -> f32 {
-    core::f32::math::mul_add(a, b, c)
-}
+/// The float operations that LLVM has for every GPU.
+pub mod floats {
+    use crate::backend::Rounding;
 
-#[inline(always)]
-pub fn fma_f64(a: f64, b: f64, c: f64) -> f64 {
-    core::f64::math::mul_add(a, b, c)
-}
+    macro_rules! floats {
+        ($($float:ident: $fma:ident, $sqrt:ident, $round:ident;)*) => {$(
+            pub use core::$float::math::{mul_add as $fma, sqrt as $sqrt};
 
-pub use core::f32::math::sqrt as sqrt_f32;
-pub use core::f64::math::sqrt as sqrt_f64;
+            #[inline(always)]
+            pub fn $round(rounding: Rounding, x: $float) -> $float {
+                use core::$float::math;
+                match rounding {
+                    Rounding::Down => math::floor(x),
+                    Rounding::Up => math::ceil(x),
+                    Rounding::TowardZero => math::trunc(x),
+                    Rounding::TiesToEven => math::round_ties_even(x),
+                }
+            }
+        )*};
+    }
+
+    floats! {
+        f32: fma_f32, sqrt_f32, round_f32;
+        f64: fma_f64, sqrt_f64, round_f64;
+    }
+}
 
 /// `core` compares slices with this C function, and a GPU has no C library.
 ///

@@ -3,7 +3,10 @@
 use core::fmt;
 use core::sync::atomic::Ordering;
 
-use super::{Failure, Hardware, Numeric, Pointer, Reduction, Register, Scope, Shuffle, current};
+use super::{
+    Approximation, Failure, Half, HalfOp, Hardware, Numeric, Pointer, Reduction, Register, Rounding, Scope, Shuffle,
+    current,
+};
 use crate::index::Axis;
 
 /// Declares the trait, and implements it with the current backend's functions of the same names.
@@ -11,6 +14,7 @@ macro_rules! backend {
     ($($(#[$doc:meta])* fn $name:ident$(<$generic:ident: $bound:ident>)?($($argument:ident: $type:ty),*) $(-> $result:ty)?;)*) => {
         pub trait Backend {
             const IS_GPU: bool;
+            const HAS_TANH: bool;
             type GlobalPointer: Pointer;
             type SharedPointer: Pointer;
             /// To the shared memory of another block of the cluster.
@@ -21,6 +25,7 @@ macro_rules! backend {
 
         impl Backend for Hardware {
             const IS_GPU: bool = current::IS_GPU;
+            const HAS_TANH: bool = current::HAS_TANH;
             type GlobalPointer = current::GlobalPointer;
             type SharedPointer = current::SharedPointer;
             type PeerPointer = current::PeerPointer;
@@ -72,10 +77,23 @@ backend! {
     fn fma_f64(a: f64, b: f64, c: f64) -> f64;
     fn sqrt_f32(x: f32) -> f32;
     fn sqrt_f64(x: f64) -> f64;
-    /// Approximate.
-    fn rsqrt_f32(x: f32) -> f32;
-    /// Approximate.
-    fn exp2_f32(x: f32) -> f32;
+    fn round_f32(rounding: Rounding, x: f32) -> f32;
+    fn round_f64(rounding: Rounding, x: f64) -> f64;
+    fn approximate(function: Approximation, x: f32) -> f32;
+
+    /// Rounds to nearest.
+    fn narrow(format: Half, x: f32) -> u16;
+    fn narrow_pair(format: Half, values: [f32; 2]) -> u32;
+    fn widen(format: Half, bits: u16) -> f32;
+    /// On the low half of each operand, or on both.
+    fn calculate_halves(format: Half, op: HalfOp, is_pair: bool, operands: [u32; 3]) -> u32;
+    fn has_atomic_sum(numeric: Numeric) -> bool;
+
+    fn dot4(words: [u32; 2], are_signed: [bool; 2], sum: u32) -> u32;
+    /// Each of the four selectors is below 8.
+    fn permute_bytes(low: u32, high: u32, selectors: u32) -> u32;
+    fn funnel_shift_left(low: u32, high: u32, amount: u32) -> u32;
+    fn funnel_shift_right(low: u32, high: u32, amount: u32) -> u32;
 }
 
 pub type GlobalPointer = <Hardware as Backend>::GlobalPointer;

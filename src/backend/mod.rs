@@ -43,6 +43,10 @@ pub mod notes;
 #[cfg(all(threadgrid_builder, any(target_arch = "nvptx64", target_arch = "amdgpu")))]
 mod software_floats;
 
+mod software_halves;
+#[cfg(not(target_arch = "nvptx64"))]
+mod software_integers;
+
 /// Leaves its items out of GPU builds.
 macro_rules! host_only {
     ($($item:item)*) => {

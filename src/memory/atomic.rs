@@ -1,11 +1,14 @@
 use core::sync::atomic::Ordering;
 
 use super::scope::{Device, Scope};
-use super::{Integer, Number, Writable};
+use super::{Bf16, Bf16x2, F16, F16x2, Integer, Number, Writable};
 use crate::backend::{AtomicAccess, AtomicOp, Backend, Failure, Hardware, Pointer, Reduction};
 
-/// A number of 32 or 64 bits.
-#[diagnostic::on_unimplemented(message = "a GPU has no atomics for `{Self}`", note = "use a number of 32 or 64 bits")]
+/// A number of 32 or 64 bits, or a 16-bit float.
+#[diagnostic::on_unimplemented(
+    message = "a GPU has no atomics for `{Self}`",
+    note = "use a number of 32 or 64 bits, `F16` or `Bf16`"
+)]
 pub trait AtomicElement: Number {
     #[doc(hidden)]
     fn to_word(self) -> u64;
@@ -14,22 +17,30 @@ pub trait AtomicElement: Number {
 }
 
 macro_rules! atomic_elements {
-    ($($type:ty: $bits:ty),*) => {$(
+    ($($($type:ty)*: |$value:ident| $to_word:expr, |$word:ident| $from_word:expr;)*) => {$($(
+        #[allow(clippy::cast_sign_loss, clippy::cast_possible_wrap, clippy::cast_lossless, reason = "bits are kept")]
         impl AtomicElement for $type {
             #[inline(always)]
             fn to_word(self) -> u64 {
-                <$bits>::from_ne_bytes(self.to_ne_bytes()).into()
+                let $value = self;
+                $to_word
             }
 
             #[inline(always)]
-            fn from_word(word: u64) -> Self {
-                Self::from_ne_bytes((word as $bits).to_ne_bytes())
+            fn from_word($word: u64) -> Self {
+                $from_word
             }
         }
-    )*};
+    )*)*};
 }
 
-atomic_elements!(u32: u32, i32: u32, f32: u32, u64: u64, i64: u64, f64: u64, usize: u64, isize: u64);
+atomic_elements! {
+    u32 i32: |value| value as u32 as u64, |word| word as Self;
+    u64 i64 usize isize: |value| value as u64, |word| word as Self;
+    f32 F16x2 Bf16x2: |value| value.to_bits().into(), |word| Self::from_bits(word as u32);
+    F16 Bf16: |value| value.to_bits().into(), |word| Self::from_bits(word as u16);
+    f64: |value| value.to_bits(), |word| Self::from_bits(word);
+}
 
 /// One element of a view, from [`View::atomic`](super::View::atomic).
 ///
@@ -110,6 +121,9 @@ impl<T: AtomicElement, M: Writable<Element = T>, S: Scope> Atomic<M, S> {
     #[inline(always)]
     #[track_caller]
     pub fn swap(self, value: T, ordering: Ordering) -> T {
+        if size_of::<T>() == 2 {
+            return self.update(ordering, |_| value);
+        }
         self.access(AtomicOp::Swap, value, ordering)
     }
 
@@ -127,19 +141,33 @@ impl<T: AtomicElement, M: Writable<Element = T>, S: Scope> Atomic<M, S> {
     }
 
     /// Adds, and returns the earlier value. Integers wrap. On NVIDIA's global memory, `f32` flushes
-    /// subnormals to zero.
+    /// subnormals to zero. A pair is atomic only half by half.
     #[doc(alias = "atomicAdd")]
     #[inline(always)]
     #[track_caller]
     pub fn fetch_add(self, value: T, ordering: Ordering) -> T {
+        if !Hardware::has_atomic_sum(T::NUMERIC) {
+            return self.update(ordering, |old| old.combine(value, Reduction::Add));
+        }
         self.access(AtomicOp::Update(Reduction::Add), value, ordering)
+    }
+
+    /// For what has no instruction.
+    #[inline(always)]
+    #[track_caller]
+    fn update(self, ordering: Ordering, new: impl Fn(T) -> T) -> T {
+        let mut old = self.load(Ordering::Relaxed);
+        while let Err(other) = self.compare_exchange(old, new(old), ordering) {
+            old = other;
+        }
+        old
     }
 
     #[inline(always)]
     #[track_caller]
     fn access(self, op: AtomicOp, operand: T, ordering: Ordering) -> T {
         let access = AtomicAccess { op, operand: operand.to_word(), numeric: T::NUMERIC, ordering, scope: S::LEVEL };
-        // SAFETY: the offset was checked, and `T` is a primitive of 4 or 8 bytes.
+        // SAFETY: the offset was checked, and `T` is a number of 2, 4 or 8 bytes.
         T::from_word(unsafe { self.memory.pointer().atomic::<T>(self.offset, access) })
     }
 }

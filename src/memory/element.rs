@@ -1,4 +1,5 @@
-use core::slice;
+use core::ops::{Add, AddAssign, Div, DivAssign, Mul, MulAssign, Neg, Sub, SubAssign};
+use core::{fmt::Debug, iter::Sum, slice};
 
 use crate::backend::{Numeric, Reduction};
 use crate::sealed::Sealed;
@@ -15,12 +16,33 @@ use crate::sealed::Sealed;
     message = "`{Self}` is not plain data that GPU threads can share",
     note = "use an integer, a float, an array of them, or a struct declared with `element!`"
 )]
-pub unsafe trait Element: Copy + Send + Sync + 'static {}
+pub unsafe trait Element: Copy + Send + Sync + 'static {
+    /// Tells it from other types, in the same way on every target.
+    #[doc(hidden)]
+    const FINGERPRINT: u64 = fingerprint("", &[size_of::<Self>() as u64, align_of::<Self>() as u64]);
+}
+
+/// FNV-1a, over a name's bytes and then whole numbers.
+#[doc(hidden)]
+#[must_use]
+pub const fn fingerprint(name: &str, mut parts: &[u64]) -> u64 {
+    const PRIME: u64 = 0x100_0000_01B3;
+    let (mut hash, mut bytes) = (0xCBF2_9CE4_8422_2325_u64, name.as_bytes());
+    while let [byte, rest @ ..] = bytes {
+        (hash, bytes) = ((hash ^ *byte as u64).wrapping_mul(PRIME), rest);
+    }
+    while let [part, rest @ ..] = parts {
+        (hash, parts) = ((hash.rotate_left(32) ^ *part).wrapping_mul(PRIME), rest);
+    }
+    hash
+}
 
 // SAFETY: an array adds no padding.
-unsafe impl<T: Element, const N: usize> Element for [T; N] {}
+unsafe impl<T: Element, const N: usize> Element for [T; N] {
+    const FINGERPRINT: u64 = fingerprint("array", &[T::FINGERPRINT, N as u64]);
+}
 
-/// A primitive integer or float.
+/// A primitive integer or float, a 16-bit float, or a pair of those.
 pub trait Number: Element + Sealed {
     #[doc(hidden)]
     const NUMERIC: Numeric;
@@ -34,11 +56,55 @@ pub trait Number: Element + Sealed {
 /// A primitive integer.
 pub trait Integer: Number {}
 
+/// `f32`, `f64`, [`F16`](crate::F16) or [`Bf16`](crate::Bf16), for kernels that are generic in their precision.
+#[diagnostic::on_unimplemented(message = "`{Self}` is not a float", note = "use `f32`, `f64`, `F16` or `Bf16`")]
+pub trait Floating:
+    Number
+    + Default
+    + Debug
+    + PartialOrd
+    + Add<Output = Self>
+    + Sub<Output = Self>
+    + Mul<Output = Self>
+    + Div<Output = Self>
+    + Neg<Output = Self>
+    + AddAssign
+    + SubAssign
+    + MulAssign
+    + DivAssign
+    + Sum
+{
+    /// The nearest value.
+    fn from_f32(value: f32) -> Self;
+    /// The nearest `f32`.
+    fn to_f32(self) -> f32;
+}
+
+macro_rules! floats {
+    ($($type:ty)*) => {$(
+        impl Floating for $type {
+            #[inline(always)]
+            fn from_f32(value: f32) -> Self {
+                value.into()
+            }
+
+            #[inline(always)]
+            fn to_f32(self) -> f32 {
+                self as f32
+            }
+        }
+    )*};
+}
+
+floats!(f32 f64);
+
 macro_rules! numbers {
     ($numeric:ident: $($type:ty)* => |$a:ident, $b:ident, $op:ident| $combine:expr) => {$(
         impl Sealed for $type {}
         // SAFETY: a primitive number has no padding and no invalid value.
-        unsafe impl Element for $type {}
+        unsafe impl Element for $type {
+            const FINGERPRINT: u64 = fingerprint(stringify!($type), &[]);
+        }
         impl Number for $type {
             const NUMERIC: Numeric = Numeric::$numeric;
 

@@ -6,6 +6,7 @@
 mod atomic;
 mod element;
 mod global;
+mod halves;
 mod input;
 mod launch_shared;
 mod mapping;
@@ -17,8 +18,11 @@ mod view;
 
 pub use atomic::{Atomic, AtomicElement, fence};
 pub(crate) use element::Words;
-pub use element::{Element, Integer, Number};
+#[doc(hidden)]
+pub use element::fingerprint;
+pub use element::{Element, Floating, Integer, Number};
 pub use global::{Global, Global2D, GlobalNd};
+pub use halves::{Bf16, Bf16x2, F16, F16x2};
 pub use input::{Input, Input2D, InputNd, Remapped};
 pub use launch_shared::LaunchShared;
 pub use mapping::{Linear, Mapping, Swizzled};

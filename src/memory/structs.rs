@@ -47,7 +47,12 @@ macro_rules! element {
         };
 
         // SAFETY: its fields are elements, and as checked above they fill it.
-        unsafe impl $crate::Element for $name {}
+        unsafe impl $crate::Element for $name {
+            const FINGERPRINT: u64 = $crate::memory::fingerprint(
+                ::core::stringify!($($field)+),
+                &[$(<$type as $crate::Element>::FINGERPRINT),+],
+            );
+        }
     )+};
     ($($other:tt)*) => {
         ::core::compile_error!("an element is `struct Name { field: Type, .. }`, with named fields and no generics");

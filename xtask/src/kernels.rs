@@ -17,8 +17,10 @@ pub const CONFORMANCE: &str = "tests/conformance";
 pub const WORKLOADS: &str = "benches/workloads";
 /// Six more of the same.
 pub const MORE_WORKLOADS: &str = "benches/more-workloads";
+/// Others, which use maths, half floats and packed integers.
+pub const NUMERIC_WORKLOADS: &str = "benches/numeric-workloads";
 /// The crates whose kernels have twins.
-pub const WITH_TWINS: [&str; 3] = [EXAMPLES, WORKLOADS, MORE_WORKLOADS];
+pub const WITH_TWINS: [&str; 4] = [EXAMPLES, WORKLOADS, MORE_WORKLOADS, NUMERIC_WORKLOADS];
 /// The crate that uses every operation on numbers.
 pub const DIFFERENTIAL: &str = "tests/differential";
 

@@ -4,6 +4,7 @@
 pub mod bench;
 pub mod bundle;
 pub mod check;
+pub mod coefficients;
 pub mod cost;
 pub mod kernels;
 pub mod newcomer;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::{Parser, ValueEnum};
 use xshell::cmd;
-use xtask::{bench, bundle, check, kernels, shell, target_dir};
+use xtask::{bench, bundle, check, coefficients, kernels, shell, target_dir};
 
 /// The project's commands. Each installs what it needs, and says so.
 #[derive(Parser)]
@@ -38,6 +38,13 @@ enum Command {
     },
     /// Measure the project beside its peers.
     Bench { what: Benchmark },
+    /// Check each function of `math` on every `f32`, and print its greatest error.
+    Accuracy {
+        /// Check only these, such as `sin` or `ln_f64`.
+        functions: Vec<String>,
+    },
+    /// Derive the constants and polynomials of `math`, and write them to src/math.
+    Coefficients,
     /// Make target/gpu-bundle, which checks and times everything with only an NVIDIA driver.
     GpuBundle,
 }
@@ -85,6 +92,12 @@ fn main() -> Result<()> {
         Command::Bench { what: Benchmark::Sass } => bench::sass::run(),
         Command::Bench { what: Benchmark::Sim } => bench::simulator::run(),
         Command::Bench { what: Benchmark::Build } => bench::build::run(),
+        Command::Accuracy { functions } => {
+            Ok(shell()?.cmd(kernels::runner()?).arg("accuracy").args(functions).quiet().run()?)
+        }
+        Command::Coefficients => {
+            Ok(coefficients::files().into_iter().try_for_each(|(path, text)| std::fs::write(path, text))?)
+        }
         Command::GpuBundle => {
             let run = bundle::make(&target_dir("gpu-bundle")?)?;
             println!("Copy the bundle's folder to a machine with an NVIDIA GPU, and run {}", run.display());

@@ -1,6 +1,6 @@
 //! Collectives back to back, over a block-stride loop.
 
-use threadgrid::math::exp;
+use threadgrid::math::fast::exp;
 use threadgrid::{Global2D, Input2D, Thread, X, kernel};
 
 kernel! {

@@ -1,6 +1,7 @@
 //! Checks and times the project's kernels: on a GPU, on the emulator or in the simulator.
 #![allow(clippy::cast_precision_loss, reason = "the sizes here are far below 2^24")]
 
+mod accuracy;
 mod bundle;
 mod check;
 mod conform;
@@ -20,6 +21,7 @@ mod timing;
 mod value;
 mod workloads;
 
+use std::num::NonZero;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -60,6 +62,14 @@ enum Command {
         #[arg(long)]
         after: Option<String>,
     },
+    /// Measure the error of the maths functions.
+    Accuracy {
+        /// Only these.
+        functions: Vec<String>,
+        /// Try only one input in this many.
+        #[arg(long, default_value = "1")]
+        step: NonZero<u32>,
+    },
     /// On a GPU, time each example beside its twins.
     Time { ours: PathBuf, twins: PathBuf },
     /// Name the GPU, and copy a few bytes to it.
@@ -81,6 +91,8 @@ enum Suite {
     WorkloadTwins,
     MoreWorkloads,
     MoreWorkloadTwins,
+    NumericWorkloads,
+    NumericWorkloadTwins,
     /// The workloads, with each buffer too short in turn. Not for a GPU, where a trap ends the process's work.
     ShortWorkloads,
     ShortMoreWorkloads,
@@ -116,6 +128,7 @@ fn main() -> Result<()> {
                 check(suite, after.as_deref(), "emulator", &EmulatedModule::load(&ptx, seed)?)
             }
         }
+        Command::Accuracy { functions, step } => accuracy::run(&functions, step.get().into()),
         Command::Time { ours, twins } => timing::run(&Gpu::open()?, &ours, &twins),
         Command::DescribeGpu => {
             let gpu = Gpu::open()?;
@@ -134,16 +147,20 @@ fn simulate(target: Target) -> Result<()> {
 
 fn check(suite: Suite, after: Option<&str>, heading: &str, module: &dyn Module) -> Result<()> {
     let devices = [(heading, Device::Module(module))];
-    let twins = matches!(suite, Suite::ExampleTwins | Suite::WorkloadTwins | Suite::MoreWorkloadTwins);
+    let twins = matches!(
+        suite,
+        Suite::ExampleTwins | Suite::WorkloadTwins | Suite::MoreWorkloadTwins | Suite::NumericWorkloadTwins
+    );
     match suite {
         Suite::Examples | Suite::ExampleTwins => {
             Check::all(&devices, twins, |check| examples::visit(Size::Small, Target::Nvidia, check))
         }
-        Suite::Workloads => Check::all(&devices, twins, |check| workloads::visit(Size::Small, check)),
-        Suite::WorkloadTwins => Check::all(&devices, twins, |check| {
-            workloads::visit(Size::Small, check)?;
-            numeric_workloads::visit(Size::Small, check)
-        }),
+        Suite::Workloads | Suite::WorkloadTwins => {
+            Check::all(&devices, twins, |check| workloads::visit(Size::Small, check))
+        }
+        Suite::NumericWorkloads | Suite::NumericWorkloadTwins => {
+            Check::all(&devices, twins, |check| numeric_workloads::visit(Size::Small, check))
+        }
         Suite::MoreWorkloads | Suite::MoreWorkloadTwins => {
             Check::all(&devices, twins, |check| more_workloads::visit(Size::Small, check))
         }

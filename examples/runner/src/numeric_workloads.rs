@@ -1,17 +1,20 @@
-//! The kernels of `benches/workloads.cu` that use maths functions, half floats and packed integers.
+//! The launch, arguments and reference of each kernel of `benches/numeric-workloads`.
 
 use anyhow::Result;
 use half::{bf16, f16};
 
 use crate::job::Argument::Input as In;
-use crate::job::{Job, OUT, Shape, Visitor, bytes, entry, value};
-use crate::samples::{Size, random};
-use crate::value::Tolerance::{self, Absolute, AbsoluteBf16, Exact, Relative};
+use crate::job::{Argument, Job, OUT, Shape, Visitor, bytes, entry, value};
+use crate::samples::{Size, floats, random};
+use crate::value::Tolerance::{Absolute, AbsoluteBf16, Exact, Relative};
+use crate::value::Value;
 
 pub fn visit(size: Size, visitor: &mut impl Visitor) -> Result<()> {
     gelu(size.pick(1001, 1 << 24), visitor)?;
     q4_gemv(size.pick((13, 150), (32_768, 256)), visitor)?;
-    maps(size.pick(5003, 1 << 26), visitor)
+    let n = size.pick(5003, 1 << 26);
+    lookup(n, visitor)?;
+    maps(n, visitor)
 }
 
 fn gelu(packs: usize, visitor: &mut impl Visitor) -> Result<()> {
@@ -61,34 +64,76 @@ fn q4_gemv((rows, groups): (usize, usize), visitor: &mut impl Visitor) -> Result
     })
 }
 
+fn lookup(n: usize, visitor: &mut impl Visitor) -> Result<()> {
+    let (codes, table) = (random(n, |rng| rng.u32(..)), floats(16));
+    let call = || entry("lookup", [In(0), value(n), OUT, Argument::Value(bytes(&table).into())]);
+    visitor.visit(&Job {
+        shape: Shape::line(n),
+        inputs: &[bytes(&codes)],
+        outputs: &[&vec![f32::NAN; n]],
+        entry: call(),
+        kernel: None,
+        twins: vec![call()],
+        reference: &|| codes.iter().map(|&code| table[code as usize % 16]).collect(),
+        tolerance: Exact,
+    })
+}
+
+/// A name, the range of the inputs' binary exponents, whether they may be negative, the function, and its error in ulps.
+type Map = (&'static str, [i32; 2], bool, fn(f64) -> f64, u8);
+
+const SINGLE_MAPS: [Map; 18] = [
+    ("map_exp", [-20, 6], true, f64::exp, 2),
+    ("map_exp2", [-20, 6], true, f64::exp2, 2),
+    ("map_exp_m1", [-20, 6], true, f64::exp_m1, 1),
+    ("map_ln", [-140, 127], false, f64::ln, 1),
+    ("map_log2", [-140, 127], false, f64::log2, 1),
+    ("map_ln_1p", [-30, 30], false, f64::ln_1p, 1),
+    ("map_powf", [-10, 4], false, |x| x.powf((x as f32 + 1.0).into()), 4),
+    ("map_sin", [-20, 100], true, f64::sin, 2),
+    ("map_cos", [-20, 100], true, f64::cos, 2),
+    ("map_tan", [-20, 100], true, f64::tan, 4),
+    ("map_atan2", [-20, 20], true, |x| x.atan2((x as f32 + 1.0).into()), 3),
+    ("map_tanh", [-20, 5], true, f64::tanh, 2),
+    ("map_erf", [-20, 3], true, libm::erf, 2),
+    ("map_cbrt", [-140, 127], true, f64::cbrt, 1),
+    ("map_floor", [-3, 30], true, f64::floor, 0),
+    ("map_round", [-3, 30], true, f64::round, 0),
+    ("map_f16", [-30, 15], true, |x| f16::from_f32(x as f32).into(), 0),
+    ("map_bf16", [-140, 127], true, |x| bf16::from_f32(x as f32).into(), 0),
+];
+
+const DOUBLE_MAPS: [Map; 6] = [
+    ("map_exp_f64", [-20, 9], true, pxfm::f_exp, 1),
+    ("map_ln_f64", [-1000, 1000], false, pxfm::f_log, 1),
+    ("map_powf_f64", [-10, 6], false, |x| pxfm::f_pow(x, x + 1.0), 2),
+    ("map_sin_f64", [-20, 200], true, pxfm::f_sin, 2),
+    ("map_cos_f64", [-20, 200], true, pxfm::f_cos, 2),
+    ("map_round_f64", [-3, 60], true, f64::round, 0),
+];
+
 fn maps(n: usize, visitor: &mut impl Visitor) -> Result<()> {
-    /// A name, the range of the inputs' binary exponents, whether they may be negative, the function and its error.
-    type Map = (&'static str, [i32; 2], bool, fn(f64) -> f64, Tolerance);
-    let ulps = |count: f64| Relative(count * f64::from(f32::EPSILON));
-    let maps: [Map; 9] = [
-        ("map_exp", [-20, 6], true, f64::exp, ulps(2.0)),
-        ("map_ln", [-140, 127], false, f64::ln, ulps(1.0)),
-        ("map_tanh", [-20, 5], true, f64::tanh, ulps(2.0)),
-        ("map_erf", [-20, 3], true, libm::erf, ulps(2.0)),
-        ("map_sin", [-20, 100], true, f64::sin, ulps(2.0)),
-        ("map_powf", [-10, 4], false, |x| x.powf((x as f32 + 1.0).into()), ulps(4.0)),
-        ("map_floor", [-3, 30], true, f64::floor, Exact),
-        ("map_f16", [-30, 15], true, |x| f16::from_f32(x as f32).into(), Exact),
-        ("map_bf16", [-140, 127], true, |x| bf16::from_f32(x as f32).into(), Exact),
-    ];
-    for (name, [least, most], signed, function, tolerance) in maps {
-        let sign = |rng: &mut fastrand::Rng| if signed && rng.bool() { -1.0 } else { 1.0 };
-        let input = random(n, |rng| (sign(rng) * (1.0 + rng.f64()) * 2_f64.powi(rng.i32(least..most))) as f32);
-        visitor.visit(&Job {
-            shape: Shape::line(n),
-            inputs: &[bytes(&input)],
-            outputs: &[&vec![f32::NAN; n]],
-            entry: entry(name, [In(0), value(n), OUT]),
-            kernel: None,
-            twins: vec![entry(name, [In(0), value(n), OUT])],
-            reference: &|| input.iter().map(|&x| function(x.into()) as f32).collect(),
-            tolerance,
-        })?;
-    }
-    Ok(())
+    SINGLE_MAPS.into_iter().try_for_each(|it| map(it, n, |x| x as f32, f32::EPSILON.into(), visitor))?;
+    DOUBLE_MAPS.into_iter().try_for_each(|it| map(it, n, |x| x, f64::EPSILON, visitor))
+}
+
+fn map<T: Value + Into<f64>>(
+    (name, [least, most], signed, function, ulps): Map,
+    n: usize,
+    round: fn(f64) -> T,
+    epsilon: f64,
+    visitor: &mut impl Visitor,
+) -> Result<()> {
+    let sign = |rng: &mut fastrand::Rng| if signed && rng.bool() { -1.0 } else { 1.0 };
+    let input = random(n, |rng| round(sign(rng) * (1.0 + rng.f64()) * 2_f64.powi(rng.i32(least..most))));
+    visitor.visit(&Job {
+        shape: Shape::line(n),
+        inputs: &[bytes(&input)],
+        outputs: &[&vec![round(f64::NAN); n]],
+        entry: entry(name, [In(0), value(n), OUT]),
+        kernel: None,
+        twins: vec![entry(name, [In(0), value(n), OUT])],
+        reference: &|| input.iter().map(|&x| round(function(x.into()))).collect(),
+        tolerance: Relative(f64::from(ulps) * epsilon),
+    })
 }

@@ -38,6 +38,12 @@ impl Value for f32 {
     }
 }
 
+impl Value for f64 {
+    fn number(self, _: Tolerance) -> Option<f64> {
+        Some(self)
+    }
+}
+
 impl Tolerance {
     fn accepts<T: Value>(self, value: T, expected: T) -> bool {
         let Some((number, expected_number)) = value.number(self).zip(expected.number(self)) else {

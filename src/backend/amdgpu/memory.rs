@@ -109,7 +109,10 @@ impl Pointer for GlobalPointer {
             let element = self.0.add(index * size_of::<T>());
             macro_rules! relaxed {
                 ($scope:literal, $op:literal) => {
-                    if const { size_of::<T>() == 4 } {
+                    if const { size_of::<T>() == 2 } {
+                        let (operand, expected) = (operand as u16, expected as u16);
+                        builder_call!("atomic", $op, $scope, 16 => fn(element: *mut u8, operand: u16, expected: u16) -> u16).into()
+                    } else if const { size_of::<T>() == 4 } {
                         let (operand, expected) = (operand as u32, expected as u32);
                         builder_call!("atomic", $op, $scope, 32 => fn(element: *mut u8, operand: u32, expected: u32) -> u32).into()
                     } else {

@@ -31,6 +31,8 @@ macro_rules! with_scope {
     };
 }
 
+mod arithmetic;
+mod halves;
 mod memory;
 mod registers;
 mod sync;
@@ -38,12 +40,16 @@ mod warp;
 
 use core::fmt;
 
+pub use arithmetic::*;
+pub use halves::*;
 pub use memory::*;
 pub use registers::*;
 pub use sync::*;
 pub use warp::*;
 
-pub use super::device::{IS_GPU, begin_collective, check_alignment, fail, fma_f32, fma_f64, sqrt_f32, sqrt_f64};
+pub use super::device::floats::*;
+pub use super::device::{IS_GPU, begin_collective, check_alignment, fail};
+pub use super::software_integers::*;
 
 /// What this backend's macros expand to.
 pub mod exported {
@@ -78,21 +84,6 @@ impl<T> ByValue<T> {
 /// None is needed here.
 #[inline(always)]
 pub unsafe fn assume_block(_block: crate::Dim3) {}
-
-#[inline(always)]
-pub fn exp2_f32(x: f32) -> f32 {
-    core::intrinsics::exp2f32(x)
-}
-
-#[inline(always)]
-pub fn rsqrt_f32(x: f32) -> f32 {
-    unsafe extern "C" {
-        #[link_name = "llvm.amdgcn.rsq.f32"]
-        safe fn rsq(x: f32) -> f32;
-    }
-    // The instruction takes a subnormal for zero, so one is scaled up by 2^24 first.
-    if x < f32::MIN_POSITIVE { 4096.0 * rsq(x * 16_777_216.0) } else { rsq(x) }
-}
 
 /// Printing needs a host service that only AMD's own device libraries speak.
 #[inline(always)]

@@ -1,6 +1,12 @@
 //! What each atomic operation makes of an element's bits.
 
-use crate::backend::{AtomicAccess, AtomicOp, Numeric, Reduction};
+use crate::backend::software_halves::calculate_halves;
+use crate::backend::{AtomicAccess, AtomicOp, HalfOp, Numeric, Reduction};
+
+#[inline(always)]
+pub fn has_atomic_sum(_: Numeric) -> bool {
+    true
+}
 
 /// The value that `access` leaves in an element of `size` bytes, or `None` if it only reads.
 #[inline]
@@ -14,6 +20,9 @@ pub fn apply(access: AtomicAccess, size: usize, old: u64, flush_subnormals: bool
         AtomicOp::CompareExchange { expected } if expected != old => return None,
         AtomicOp::Store | AtomicOp::Swap | AtomicOp::CompareExchange { .. } => operand,
         AtomicOp::Update(Reduction::Add) => match (numeric, size) {
+            (Numeric::Half(format), _) => {
+                calculate_halves(format, HalfOp::Add, size == 4, [old as u32, operand as u32, 0]).into()
+            }
             (Numeric::Float, 4) => add_f32(old as u32, operand as u32, flush_subnormals).into(),
             (Numeric::Float, _) => (f64::from_bits(old) + f64::from_bits(operand)).to_bits(),
             _ => old.wrapping_add(operand),
@@ -28,6 +37,6 @@ pub fn apply(access: AtomicAccess, size: usize, old: u64, flush_subnormals: bool
 }
 
 fn add_f32(a: u32, b: u32, flush_subnormals: bool) -> u32 {
-    let flush = |x: f32| if flush_subnormals && x.is_subnormal() { 0_f32.copysign(x) } else { x };
+    let flush = |x: f32| if flush_subnormals { super::arithmetic::flush(x) } else { x };
     flush(flush(f32::from_bits(a)) + flush(f32::from_bits(b))).to_bits()
 }

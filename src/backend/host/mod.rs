@@ -1,6 +1,7 @@
 //! The CPU. A thread-local context stands in for the registers; `mock` and `sim` fill it.
 #![cfg_attr(not(feature = "sim"), allow(dead_code))]
 
+mod arithmetic;
 mod atomic;
 pub mod context;
 pub mod geometry;
@@ -14,11 +15,15 @@ pub mod unwritten;
 
 /// The functions that every backend has.
 pub mod portable {
+    pub use super::arithmetic::*;
+    pub use super::atomic::has_atomic_sum;
     pub use super::context::{read, warp_size};
     pub use super::global::GlobalPointer;
     pub use super::hook::{check_alignment, fail, fence, print};
     pub use super::shared::{SharedPointer, SharedPointer as PeerPointer};
     pub use super::sync::*;
+    pub use crate::backend::software_halves::*;
+    pub use crate::backend::software_integers::*;
     use crate::backend::{Hardware, HasClusters, HasNamedBarriers, HasPrinting, IsHost};
 
     /// What this backend's macros expand to.
@@ -32,44 +37,6 @@ pub mod portable {
     impl IsHost for Hardware {}
 
     pub const IS_GPU: bool = false;
-
-    /// For the baseline x86-64 that tests are built for, `mul_add` is a call, and most of a matmul's time.
-    #[inline(always)]
-    pub fn fma_f32(a: f32, b: f32, c: f32) -> f32 {
-        #[cfg(target_arch = "x86_64")]
-        if std::is_x86_feature_detected!("fma") {
-            let sum;
-            // SAFETY: the processor has the instruction, which touches only these registers.
-            unsafe {
-                core::arch::asm!("vfmadd231ss {}, {}, {}", inout(xmm_reg) c => sum, in(xmm_reg) a, in(xmm_reg) b,
-                    options(nomem, nostack, preserves_flags));
-            }
-            return sum;
-        }
-        core::hint::cold_path();
-        a.mul_add(b, c)
-    }
-
-    #[inline]
-    pub fn rsqrt_f32(x: f32) -> f32 {
-        x.sqrt().recip()
-    }
-
-    macro_rules! from_std {
-        ($($name:ident($($argument:ident),*): $float:ident::$method:ident;)*) => {$(
-            #[inline]
-            pub fn $name($($argument: $float),*) -> $float {
-                $float::$method($($argument),*)
-            }
-        )*};
-    }
-
-    from_std! {
-        fma_f64(a, b, c): f64::mul_add;
-        sqrt_f32(x): f32::sqrt;
-        sqrt_f64(x): f64::sqrt;
-        exp2_f32(x): f32::exp2;
-    }
 }
 
 #[doc(hidden)]

@@ -51,20 +51,29 @@ macro_rules! atom {
     };
 }
 
-/// Performs `$access` on a `$word` of `$bits` bits at `$address` in `$space`.
+/// Performs `$access` on a `$word` of `$bits` bits at `$address` in `$space`. The arms name the instruction of each
+/// update that this size has: an unoptimised build keeps them all, so each must assemble.
 macro_rules! access {
-    ($access:ident, $space:literal, $address_class:ident($address:ident), $class:ident: $word:ty, $bits:literal) => {{
-        use core::sync::atomic::Ordering;
-        use $crate::backend::{AtomicOp, Numeric, Scope, Reduction};
+    ($access:ident, $space:literal, $address_class:ident($address:ident), $class:ident: $word:ty, $bits:literal,
+        integers $(, $($arms:tt)*)?) => {
+        access!($access, $space, $address_class($address), $class: $word, $bits, $($($arms)*)?
+            (AtomicOp::Swap, _) => concat!(".exch.b", $bits),
+            (AtomicOp::Update(Reduction::Add), Numeric::Float) => concat!(".add.f", $bits),
+            (AtomicOp::Update(Reduction::Add), _) => concat!(".add.u", $bits),
+            (AtomicOp::Update(Reduction::Min), Numeric::Signed) => concat!(".min.s", $bits),
+            (AtomicOp::Update(Reduction::Max), Numeric::Signed) => concat!(".max.s", $bits),
+            (AtomicOp::Update(Reduction::Min), _) => concat!(".min.u", $bits),
+            (AtomicOp::Update(Reduction::Max), _) => concat!(".max.u", $bits),
+            (AtomicOp::Update(Reduction::And), _) => concat!(".and.b", $bits),
+            (AtomicOp::Update(Reduction::Or), _) => concat!(".or.b", $bits),
+            (AtomicOp::Update(Reduction::Xor), _) => concat!(".xor.b", $bits),
+        )
+    };
+    ($access:ident, $space:literal, $address_class:ident($address:ident), $class:ident: $word:ty, $bits:literal,
+        $($(#[$condition:meta])? ($op:pat, $numeric:pat) => $instruction:expr,)*) => {{
 
         let operand = $access.operand as $word;
         let mut old: $word = 0;
-        macro_rules! update {
-            ($op:literal) => {
-                atom!($access, [$space, $op, $bits, " {}, [{}], {}"],
-                    out($class) old, in($address_class) $address, in($class) operand)
-            };
-        }
         macro_rules! load {
             ($semantics:literal) => {
                 with_scope!($access.scope, instruction!($semantics, "ld", [$space, ".b", $bits, " {}, [{}]"],
@@ -78,7 +87,7 @@ macro_rules! access {
             };
         }
         if matches!($access.ordering, Ordering::SeqCst) {
-            $crate::backend::nvptx::fence(Ordering::SeqCst, $access.scope);
+            fence(Ordering::SeqCst, $access.scope);
         }
         let relaxed = matches!($access.ordering, Ordering::Relaxed);
         match ($access.op, $access.numeric) {
@@ -86,18 +95,10 @@ macro_rules! access {
             (AtomicOp::Load, _) => load!(".acquire"),
             (AtomicOp::Store, _) if relaxed => store!(".relaxed"),
             (AtomicOp::Store, _) => store!(".release"),
-            (AtomicOp::Swap, _) => update!(".exch.b"),
             (AtomicOp::CompareExchange { expected }, _) => atom!($access, [$space, ".cas.b", $bits, " {}, [{}], {}, {}"],
                 out($class) old, in($address_class) $address, in($class) expected as $word, in($class) operand),
-            (AtomicOp::Update(Reduction::Add), Numeric::Float) => update!(".add.f"),
-            (AtomicOp::Update(Reduction::Add), _) => update!(".add.u"),
-            (AtomicOp::Update(Reduction::Min), Numeric::Signed) => update!(".min.s"),
-            (AtomicOp::Update(Reduction::Max), Numeric::Signed) => update!(".max.s"),
-            (AtomicOp::Update(Reduction::Min), _) => update!(".min.u"),
-            (AtomicOp::Update(Reduction::Max), _) => update!(".max.u"),
-            (AtomicOp::Update(Reduction::And), _) => update!(".and.b"),
-            (AtomicOp::Update(Reduction::Or), _) => update!(".or.b"),
-            (AtomicOp::Update(Reduction::Xor), _) => update!(".xor.b"),
+            $($(#[$condition])? ($op, $numeric) => atom!($access, [$space, $instruction, " {}, [{}], {}"],
+                out($class) old, in($address_class) $address, in($class) operand),)*
         }
         u64::from(old)
     }};

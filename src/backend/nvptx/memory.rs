@@ -1,10 +1,11 @@
 //! Pointers into each state space. Naming the space keeps accesses off the slower generic path.
 
 use core::arch::{asm, global_asm};
+use core::sync::atomic::Ordering;
 
-use super::atomic::{access, atom, instruction, with_scope};
+use super::atomic::{access, atom, fence, instruction, with_scope};
 use crate::backend::device::{from_pieces, into_pieces};
-use crate::backend::{AtomicAccess, Pointer, access_width};
+use crate::backend::{AtomicAccess, AtomicOp, Half, Numeric, Pointer, Reduction, Scope, access_width};
 
 macro_rules! pointer {
     ($name:ident($class:ident: $address:ty) in $space:literal) => {
@@ -87,10 +88,20 @@ macro_rules! pointer {
                 let address = self.address::<T>(index, 0);
                 // SAFETY: the instruction has the size of the element that the caller vouches for.
                 unsafe {
-                    if const { size_of::<T>() == 4 } {
-                        access!(access, $space, $class(address), reg32: u32, "32")
+                    if const { size_of::<T>() == 2 } {
+                        access!(access, $space, $class(address), reg16: u16, "16",
+                            #[cfg(target_feature = "sm_90")]
+                            (_, Numeric::Half(Half::Bf16)) => ".add.noftz.bf16",
+                            (_, _) => ".add.noftz.f16",
+                        )
+                    } else if const { size_of::<T>() == 4 } {
+                        access!(access, $space, $class(address), reg32: u32, "32", integers,
+                            #[cfg(target_feature = "sm_90")]
+                            (AtomicOp::Update(_), Numeric::Half(Half::Bf16)) => ".add.noftz.bf16x2",
+                            (AtomicOp::Update(_), Numeric::Half(Half::F16)) => ".add.noftz.f16x2",
+                        )
                     } else {
-                        access!(access, $space, $class(address), reg64: u64, "64")
+                        access!(access, $space, $class(address), reg64: u64, "64", integers)
                     }
                 }
             }

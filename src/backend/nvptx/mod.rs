@@ -6,8 +6,20 @@
 #[cfg(not(target_feature = "sm_70"))]
 compile_error!("threadgrid needs sm_70 or later: pass a flag such as `-Ctarget-cpu=sm_75` to rustc");
 
+/// The result of assembly that only computes it: the text, the result's class and type, and the operands.
+macro_rules! pure {
+    ($text:expr, $class:ident: $type:ty $(, $operand_class:ident $operand:expr)*) => {{
+        let result: $type;
+        // SAFETY: it touches only these registers.
+        unsafe { core::arch::asm!($text, out($class) result, $(in($operand_class) $operand,)* options(pure, nomem, nostack)) };
+        result
+    }};
+}
+
+mod arithmetic;
 mod atomic;
 mod entry;
+mod halves;
 pub mod hints;
 mod memory;
 mod print;
@@ -15,15 +27,18 @@ mod registers;
 mod sync;
 mod warp;
 
+pub use arithmetic::*;
 pub use atomic::fence;
 pub use entry::*;
+pub use halves::*;
 pub use memory::*;
 pub use print::*;
 pub use registers::*;
 pub use sync::*;
 pub use warp::*;
 
-pub use super::device::{IS_GPU, begin_collective, check_alignment, fail, fma_f32, fma_f64, sqrt_f32, sqrt_f64};
+pub use super::device::floats::*;
+pub use super::device::{IS_GPU, begin_collective, check_alignment, fail};
 
 /// What this backend's macros expand to.
 pub mod exported {
@@ -36,10 +51,3 @@ pub mod exported {
 impl super::HasClusters for super::Hardware {}
 impl super::HasNamedBarriers for super::Hardware {}
 impl super::HasPrinting for super::Hardware {}
-
-unsafe extern "C" {
-    #[link_name = "llvm.nvvm.ex2.approx.f32"]
-    pub safe fn exp2_f32(x: f32) -> f32;
-    #[link_name = "llvm.nvvm.rsqrt.approx.f"]
-    pub safe fn rsqrt_f32(x: f32) -> f32;
-}

@@ -79,7 +79,7 @@ pub fn reduce(op: Reduction, numeric: Numeric, mask: u64, word: u32) -> Option<u
         return None;
     }
     Some(match (op, numeric) {
-        (_, Numeric::Float) => return None,
+        (_, Numeric::Float | Numeric::Half(_)) => return None,
         (Reduction::Add, _) => redux_add(word, mask),
         (Reduction::Min, Numeric::Signed) => redux_min(word, mask),
         (Reduction::Max, Numeric::Signed) => redux_max(word, mask),

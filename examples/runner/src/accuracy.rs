@@ -1,0 +1,205 @@
+//! Measures the error of each function of `math`, on the host.
+//!
+//! As in CUDA's manual, an error is the number of floats between a result and the correctly rounded one. The
+//! reference for `f32` is `f64` arithmetic, and for `f64` the correctly rounded functions of `pxfm`.
+
+use anyhow::{Result, ensure};
+use fastrand::Rng;
+use rayon::prelude::*;
+use threadgrid::math;
+
+/// Each `f32` is one case. The other kinds of argument have as many cases, which are drawn at random.
+const CASES: u64 = 1 << 32;
+/// The share of those that is tried.
+const DRAWN_SHARE: u64 = 16;
+const CHUNKS: u64 = 1 << 10;
+
+struct Function {
+    name: &'static str,
+    is_single: bool,
+    /// The error that CUDA documents.
+    bound: u64,
+    ours: fn(f64, f64) -> f64,
+    reference: fn(f64, f64) -> f64,
+    /// Unless it has one argument, an `f32`.
+    draw: Option<fn(&mut Rng) -> [f64; 2]>,
+}
+
+macro_rules! single {
+    ($name:ident, $bound:literal) => {
+        single!($name, $bound, f64::$name)
+    };
+    ($name:ident, $bound:literal, $reference:expr) => {
+        Function {
+            name: stringify!($name),
+            is_single: true,
+            bound: $bound,
+            ours: |x, _| math::$name(x as f32).into(),
+            reference: |x, _| $reference(x),
+            draw: None,
+        }
+    };
+}
+
+macro_rules! double {
+    ($name:ident, $bound:literal, $reference:expr) => {
+        Function {
+            name: concat!(stringify!($name), "_f64"),
+            is_single: false,
+            ours: |x, _| math::$name(x),
+            draw: Some(|rng| [any_double(rng), 0.0]),
+            ..single!($name, $bound, $reference)
+        }
+    };
+}
+
+const POWF: Function = Function {
+    name: "powf",
+    is_single: true,
+    bound: 4,
+    ours: |x, y| math::powf(x as f32, y as f32).into(),
+    reference: f64::powf,
+    draw: Some(|rng| power(any_single(rng), 105.0, rng).map(|value| f64::from(value as f32))),
+};
+
+const FUNCTIONS: [Function; 22] = [
+    single!(exp, 2),
+    single!(exp2, 2),
+    single!(exp_m1, 1),
+    single!(ln, 1),
+    single!(log2, 1),
+    single!(ln_1p, 1),
+    POWF,
+    single!(sin, 2),
+    single!(cos, 2),
+    single!(tan, 4),
+    Function {
+        name: "atan2",
+        bound: 3,
+        ours: |y, x| math::atan2(y as f32, x as f32).into(),
+        reference: f64::atan2,
+        draw: Some(|rng| [any_single(rng), any_single(rng)]),
+        ..POWF
+    },
+    single!(tanh, 2),
+    single!(erf, 2, libm::erf),
+    single!(cbrt, 1),
+    single!(rsqrt, 2, |x: f64| x.sqrt().recip()),
+    single!(round, 0),
+    double!(exp, 1, pxfm::f_exp),
+    double!(ln, 1, pxfm::f_log),
+    Function {
+        name: "powf_f64",
+        is_single: false,
+        bound: 2,
+        ours: math::powf,
+        // `pxfm` is not asked about special cases.
+        reference: |x, y| Some(x.powf(y)).filter(|power| !power.is_normal()).unwrap_or_else(|| pxfm::f_pow(x, y)),
+        draw: Some(|rng| power(any_double(rng), 746.0, rng)),
+    },
+    double!(sin, 2, pxfm::f_sin),
+    double!(cos, 2, pxfm::f_cos),
+    double!(round, 0, f64::round),
+];
+
+/// Any bits; or a moderate size; or near one; or near a multiple of π/2.
+fn any_double(rng: &mut Rng) -> f64 {
+    let moderate = (2.0 * rng.f64() - 1.0) * f64::from(rng.i32(-12..12)).exp2();
+    match rng.u8(..8) {
+        0 | 1 => f64::from_bits(rng.u64(..)),
+        2 | 3 => 1.0 + moderate / 4096.0,
+        4 => f64::from(rng.i32(..) >> rng.u32(..32)) * std::f64::consts::FRAC_PI_2,
+        _ => moderate,
+    }
+}
+
+fn any_single(rng: &mut Rng) -> f64 {
+    f64::from(if rng.u8(..4) == 0 { f32::from_bits(rng.u32(..)) } else { any_double(rng) as f32 })
+}
+
+/// With an exponent that takes the power anywhere within `e^±range`. A negative base gets an integer.
+fn power(base: f64, range: f64, rng: &mut Rng) -> [f64; 2] {
+    let exponent = range * (2.0 * rng.f64() - 1.0) / base.abs().ln();
+    [base, if base < 0.0 { exponent.round() } else { exponent }]
+}
+
+impl Function {
+    fn error(&self, [x, y]: [f64; 2]) -> u64 {
+        let (ours, exact) = ((self.ours)(x, y), (self.reference)(x, y));
+        let is_special = |value: f64| value == 0.0 || !value.is_finite();
+        let bits = |value: f64| if self.is_single { (value as f32).to_bits().into() } else { value.to_bits() };
+        match (ours.is_nan(), exact.is_nan()) {
+            (true, true) => 0,
+            // IEEE 754 fixes these.
+            (false, false) if is_special(x) && (is_special(exact) || exact.abs().to_bits() == 1_f64.to_bits()) => {
+                if bits(ours) == bits(exact) {
+                    0
+                } else {
+                    u64::MAX
+                }
+            }
+            (false, false) => bits(ours).abs_diff(bits(exact)),
+            _ => u64::MAX,
+        }
+    }
+
+    fn edge_cases(&self) -> Vec<[f64; 2]> {
+        // The double that is nearest to a multiple of π/2 (Muller, "Elementary Functions").
+        let hardest_angle = 6_381_956_970_095_103.0 * 797_f64.exp2();
+        let ordinary = [0.0, 0.5, 1.0, 2.0, 2.5, 3.0, 1e-40, 1e-310, 16_777_215.0, 1e30, hardest_angle];
+        let limits = [f32::MAX.into(), f32::MIN_POSITIVE.into(), f64::MAX, f64::MIN_POSITIVE, f64::INFINITY, f64::NAN];
+        let narrow = |value: f64| if self.is_single { f64::from(value as f32) } else { value };
+        let edges: Vec<_> = ordinary.into_iter().chain(limits).map(narrow).flat_map(|edge| [edge, -edge]).collect();
+        edges.iter().flat_map(|&x| edges.iter().map(move |&y| [x, y])).collect()
+    }
+
+    fn measure(&self, step: u64) -> Tally {
+        let step = if self.draw.is_some() { DRAWN_SHARE * step } else { step };
+        let tally = |case| {
+            let worst = self.error(case);
+            Tally { cases: 1, inexact: (worst != 0).into(), worst, case }
+        };
+        let chunk = |nth: u64| {
+            let (mut rng, len) = (Rng::with_seed(nth), CASES / CHUNKS);
+            let case = |bits| self.draw.map_or([f32::from_bits(bits as u32).into(), 0.0], |draw| draw(&mut rng));
+            (nth * len..(nth + 1) * len).step_by(step as usize).map(case).map(tally).fold(Tally::default(), Tally::add)
+        };
+        let all = (0..CHUNKS).into_par_iter().map(chunk).reduce(Tally::default, Tally::add);
+        all.add(Tally { cases: 0, inexact: 0, ..self.edge_cases().into_iter().map(tally).fold(all, Tally::add) })
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct Tally {
+    cases: u64,
+    /// Those that are not correctly rounded.
+    inexact: u64,
+    worst: u64,
+    case: [f64; 2],
+}
+
+impl Tally {
+    fn add(self, other: Self) -> Self {
+        let worse = if other.worst > self.worst { other } else { self };
+        Self { cases: self.cases + other.cases, inexact: self.inexact + other.inexact, ..worse }
+    }
+}
+
+/// Prints a row for each of `names`, or for all, from every `step`th case.
+pub fn run(names: &[String], step: u64) -> Result<()> {
+    let known = FUNCTIONS.map(|function| function.name);
+    for name in names {
+        ensure!(known.contains(&name.as_str()), "there is no function `{name}`: choose from {}", known.join(", "));
+    }
+    println!("| Function | Inputs | Greatest error | CUDA's bound | Correctly rounded |\n|---|--:|--:|--:|--:|");
+    let mut failures = vec![];
+    for function in FUNCTIONS.iter().filter(|function| names.is_empty() || names.contains(&function.name.into())) {
+        let (Function { name, bound, .. }, Tally { cases, inexact, worst, case }) = (function, function.measure(step));
+        let inputs = if cases == CASES { "all".into() } else { format!("2^{:.0}", (cases as f64).log2()) };
+        let share = 100.0 - 100.0 * inexact as f64 / cases as f64;
+        println!("| `{name}` | {inputs} | {worst} | {bound} | {share:.1}% |");
+        failures.extend((worst > *bound).then(|| format!("{name} at {case:?}")));
+    }
+    ensure!(failures.is_empty(), "past CUDA's bound: {}", failures.join("; "));
+    Ok(())
+}
