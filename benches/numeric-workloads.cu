@@ -5,7 +5,7 @@ struct Table {
   float values[16];
 };
 
-K(256) lookup(const unsigned* R codes, size_t n, float* R out, Table table) {
+K(256) lookup(const unsigned* R codes, size_t n, float* R out, const __grid_constant__ Table table) {
   size_t i = blockIdx.x * (size_t)256 + threadIdx.x;
   if (i < n) out[i] = table.values[codes[i] % 16];
 }

@@ -2,6 +2,8 @@
 
 use core::sync::atomic::Ordering;
 
+use super::Access;
+
 /// A three-axis index register.
 #[derive(Clone, Copy, Debug)]
 pub enum Register {
@@ -136,33 +138,36 @@ pub struct AtomicAccess {
 
 /// The start of an array that several threads may write.
 ///
-/// Each access needs the same: the array is live, is aligned to [`access_width`] and has more than
-/// `index` elements of `T`, and `T` has no padding and no invalid value. A race is allowed.
+/// Each access needs the same: the array is live and has more than `index` values, they are aligned to the access's
+/// width, and they have no padding and no invalid bits. They are the array's own elements, unless the pointer has been
+/// [`recut`](Self::recut). A race is allowed.
 pub trait Pointer: Copy {
     /// The address `bytes` further on. It may wrap, if nothing is accessed there.
     fn skip(self, bytes: usize) -> Self;
 
-    /// # Safety
-    /// See the trait.
-    unsafe fn load<T: Copy>(self, index: usize) -> T;
+    #[inline(always)]
+    fn recut(self) -> Self {
+        self
+    }
+
+    /// Within its own memory. It tells only the alignment.
+    fn address(self) -> usize;
+
+    fn generic_address(self) -> *mut u8;
 
     /// # Safety
     /// See the trait.
-    unsafe fn store<T: Copy>(self, index: usize, value: T);
+    unsafe fn load<A: Access>(self, index: usize) -> A::Value;
+
+    /// # Safety
+    /// See the trait.
+    unsafe fn store<A: Access>(self, index: usize, value: A::Value);
 
     /// Returns the element's earlier value, unless the access is a store.
     ///
     /// # Safety
-    /// See the trait. `T` is a number of 2, 4 or 8 bytes.
-    unsafe fn atomic<T: Copy>(self, index: usize, access: AtomicAccess) -> u64;
-}
-
-/// The bytes that one instruction moves of a `T`, and so the alignment of an array of them on a GPU.
-#[inline]
-pub const fn access_width<T>() -> usize {
-    const { assert!(size_of::<T>() != 0, "an element cannot be empty") };
-    const { assert!(align_of::<T>() <= 16, "an element cannot be aligned to more than 16 bytes") };
-    1 << (size_of::<T>() | 16).trailing_zeros()
+    /// See the trait. The value is a number of 2, 4 or 8 bytes, and moves as one piece.
+    unsafe fn atomic<A: Access>(self, index: usize, access: AtomicAccess) -> u64;
 }
 
 /// A kernel parameter that is passed by value.

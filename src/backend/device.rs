@@ -2,8 +2,8 @@
 
 use core::{fmt, mem::MaybeUninit};
 
+use super::Failure;
 use super::current::{GlobalPointer, SharedAddress, SharedPointer};
-use super::{Failure, access_width};
 
 pub const IS_GPU: bool = true;
 
@@ -73,7 +73,7 @@ pub fn shared_array(declare: impl FnOnce() -> SharedAddress) -> SharedPointer {
 impl GlobalPointer {
     /// Only the host makes a `Global`.
     #[inline(always)]
-    pub fn unwritten(self, _len: usize, _element_bytes: usize) -> Self {
+    pub fn unwritten(self, _bytes: usize) -> Self {
         self
     }
 
@@ -87,11 +87,11 @@ impl GlobalPointer {
 /// Builds a `T` from pieces of type `P`, given the piece at each byte offset.
 ///
 /// # Safety
-/// `P` is [`access_width`] bytes wide, and any bits are a valid `T`.
+/// The size of `P` divides that of `T`, and any bits are a valid `T`.
 #[inline(always)]
 pub(super) unsafe fn from_pieces<T, P>(load: impl Fn(usize) -> P) -> T {
     let mut value = MaybeUninit::<T>::uninit();
-    for piece in 0..size_of::<T>() / access_width::<T>() {
+    for piece in 0..size_of::<T>() / size_of::<P>() {
         // SAFETY: the pieces tile the value.
         unsafe { value.as_mut_ptr().cast::<P>().add(piece).write_unaligned(load(piece * size_of::<P>())) };
     }
@@ -102,10 +102,10 @@ pub(super) unsafe fn from_pieces<T, P>(load: impl Fn(usize) -> P) -> T {
 /// The inverse of [`from_pieces`].
 ///
 /// # Safety
-/// `P` is plain data [`access_width`] bytes wide, and `T` has no padding.
+/// `P` is plain data whose size divides that of `T`, and `T` has no padding.
 #[inline(always)]
 pub(super) unsafe fn into_pieces<T: Copy, P>(value: T, store: impl Fn(usize, P)) {
-    for piece in 0..size_of::<T>() / access_width::<T>() {
+    for piece in 0..size_of::<T>() / size_of::<P>() {
         // SAFETY: the pieces tile the value, all of whose bytes are initialised.
         store(piece * size_of::<P>(), unsafe { (&raw const value).cast::<P>().add(piece).read_unaligned() });
     }

@@ -4,8 +4,8 @@ use core::fmt;
 use core::sync::atomic::Ordering;
 
 use super::{
-    Approximation, Failure, Half, HalfOp, Hardware, Numeric, Pointer, Reduction, Register, Rounding, Scope, Shuffle,
-    current,
+    Access, Approximation, Failure, Half, HalfOp, Hardware, Numeric, Pointer, Reduction, Register, Rounding, Scope,
+    Shuffle, current,
 };
 use crate::index::Axis;
 
@@ -20,6 +20,12 @@ macro_rules! backend {
             /// To the shared memory of another block of the cluster.
             type PeerPointer: Pointer;
 
+            /// Reads memory that nothing writes, with the access's cache hint.
+            ///
+            /// # Safety
+            /// `value` can be read, and is aligned to the access's width.
+            unsafe fn load_input<A: Access>(value: *const A::Value) -> A::Value;
+
             $($(#[$doc])* fn $name$(<$generic: $bound>)?($($argument: $type),*) $(-> $result)?;)*
         }
 
@@ -29,6 +35,12 @@ macro_rules! backend {
             type GlobalPointer = current::GlobalPointer;
             type SharedPointer = current::SharedPointer;
             type PeerPointer = current::PeerPointer;
+
+            #[inline(always)]
+            unsafe fn load_input<A: Access>(value: *const A::Value) -> A::Value {
+                // SAFETY: the caller says so.
+                unsafe { current::load_input::<A>(value) }
+            }
 
             $(
                 #[inline(always)]
@@ -94,6 +106,22 @@ backend! {
     fn permute_bytes(low: u32, high: u32, selectors: u32) -> u32;
     fn funnel_shift_left(low: u32, high: u32, amount: u32) -> u32;
     fn funnel_shift_right(low: u32, high: u32, amount: u32) -> u32;
+}
+
+/// Fails on every target if `address` is not aligned to `width`.
+#[inline(always)]
+#[track_caller]
+pub fn require_alignment(address: usize, width: usize) {
+    if !address.is_multiple_of(width) {
+        // Copies, so that only this path needs them in memory.
+        let (width, offset) = ({ width }, address % width);
+        Hardware::fail(
+            Failure::Misaligned,
+            format_args!(
+                "a buffer is misaligned: it must start at a multiple of {width} bytes, and is {offset} past one"
+            ),
+        );
+    }
 }
 
 pub type GlobalPointer = <Hardware as Backend>::GlobalPointer;

@@ -2,13 +2,15 @@
 //! `contract`; `docs/soundness.md` has the safety argument for each.
 #![allow(missing_docs, clippy::must_use_candidate, clippy::return_self_not_must_use, reason = "not part of the API")]
 
+mod access;
 mod contract;
 mod interface;
+pub use access::*;
 pub use contract::*;
 #[cfg(target_arch = "amdgpu")]
 pub use current::ByValue;
 pub use current::exported;
-pub use interface::{Backend, GlobalPointer, PeerPointer, SharedPointer};
+pub use interface::{Backend, GlobalPointer, PeerPointer, SharedPointer, require_alignment};
 
 #[cfg(target_arch = "amdgpu")]
 mod amdgpu;

@@ -32,6 +32,8 @@ pub enum LayoutError {
         /// The first axis on which it does.
         axis: usize,
     },
+    /// A layout reaches elements that its view does not, such as those between a window's rows.
+    OutsideView,
 }
 
 impl LayoutError {
@@ -52,6 +54,7 @@ impl fmt::Display for LayoutError {
             Self::PitchBelowWidth { pitch, width } => {
                 write!(f, "the pitch {pitch} is less than the width {width}")
             }
+            Self::OutsideView => f.write_str("the layout reaches elements that are not in the view"),
             Self::NotAPermutation => f.write_str("a permutation must name each axis once"),
             Self::NotBroadcastable { axis } => {
                 write!(f, "axis {axis} has neither the wanted extent nor extent 1")

@@ -1,4 +1,4 @@
-use super::{Divisor, Layout, LayoutError, Order, const_for};
+use super::{Divisor, Layout, LayoutError, Order, Run, const_for};
 
 /// Takes a flat index straight to its offset in a [`Layout`], with no division.
 ///
@@ -69,6 +69,17 @@ macro_rules! index_map {
             #[must_use]
             pub const fn span(&self) -> usize {
                 self.span as usize
+            }
+
+            #[inline]
+            pub(crate) fn runs(&self) -> (usize, [Run; RANK]) {
+                let mut faster_reach: $word = 0;
+                let run = |nth: usize| {
+                    let (extent, stride) = (self.extents[nth].get(), self.weights[nth].wrapping_add(faster_reach));
+                    faster_reach = extent.wrapping_mul(stride);
+                    Run::new(extent as usize, stride as usize)
+                };
+                (self.start as usize, core::array::from_fn(run))
             }
 
             /// The offset of the `flat`th position, or `None` past the last.

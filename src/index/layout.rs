@@ -1,4 +1,4 @@
-use super::{LayoutError, Order, Shape, const_for, ok_or};
+use super::{LayoutError, Order, Run, Shape, const_for, ok_or};
 
 /// Where each position of a [`Shape`] lies in a buffer: `start + Σ index[axis] * stride[axis]`.
 ///
@@ -158,5 +158,22 @@ impl<const RANK: usize> Layout<RANK> {
             None => 0,
         };
         Ok(Self { shape: Shape { extents }, strides: self.strides, start })
+    }
+
+    /// The part of that box that lies within this layout's shape.
+    #[inline]
+    pub(crate) fn clip(&self, origin: [usize; RANK], mut extents: [usize; RANK]) -> Self {
+        let mut start = self.start;
+        const_for!(axis in 0..RANK => {
+            extents[axis] = extents[axis].min(self.shape.extents[axis].saturating_sub(origin[axis]));
+            // It can wrap only if the result is empty.
+            start = start.wrapping_add(origin[axis].wrapping_mul(self.strides[axis]));
+        });
+        Self { shape: Shape { extents }, strides: self.strides, start }
+    }
+
+    #[inline]
+    pub(crate) fn runs(&self) -> (usize, [Run; RANK]) {
+        (self.start, core::array::from_fn(|axis| Run::new(self.shape.extents[axis], self.strides[axis])))
     }
 }

@@ -4,6 +4,7 @@
 #![forbid(unsafe_code)]
 
 mod axis;
+mod containment;
 mod dim;
 mod divisor;
 mod error;
@@ -17,6 +18,7 @@ mod stride;
 mod swizzle;
 
 pub use axis::{Axis, X, Y, Z};
+pub(crate) use containment::{Run, is_within};
 pub use dim::{Dim3, Idx3};
 pub use divisor::Divisor;
 pub use error::LayoutError;

@@ -167,10 +167,7 @@ unsafe impl<T: Element, L: Mapping> Parameter for View<GlobalMemory<'_, T>, L> {
     unsafe fn assemble(start: *mut T, layout: Self::Second) -> Self {
         // SAFETY: the launch promised an aligned buffer that holds the layout.
         unsafe {
-            Self::from_parts(
-                GlobalMemory(GlobalPointer::new(start.cast()), PhantomData),
-                bounded(ptr::null::<T>(), layout),
-            )
+            Self::from_parts(GlobalMemory(GlobalPointer::new(start), PhantomData), bounded(ptr::null::<T>(), layout))
         }
     }
 

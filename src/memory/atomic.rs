@@ -2,7 +2,7 @@ use core::sync::atomic::Ordering;
 
 use super::scope::{Device, Scope};
 use super::{Bf16, Bf16x2, F16, F16x2, Integer, Number, Writable};
-use crate::backend::{AtomicAccess, AtomicOp, Backend, Failure, Hardware, Pointer, Reduction};
+use crate::backend::{Access, AtomicAccess, AtomicOp, Backend, Failure, Hardware, Pointer, Reduction};
 
 /// A number of 32 or 64 bits, or a 16-bit float.
 #[diagnostic::on_unimplemented(
@@ -166,9 +166,10 @@ impl<T: AtomicElement, M: Writable<Element = T>, S: Scope> Atomic<M, S> {
     #[inline(always)]
     #[track_caller]
     fn access(self, op: AtomicOp, operand: T, ordering: Ordering) -> T {
+        const { assert!(M::Access::WIDTH == size_of::<T>(), "this field is not aligned, so it cannot be atomic") };
         let access = AtomicAccess { op, operand: operand.to_word(), numeric: T::NUMERIC, ordering, scope: S::LEVEL };
         // SAFETY: the offset was checked, and `T` is a number of 2, 4 or 8 bytes.
-        T::from_word(unsafe { self.memory.pointer().atomic::<T>(self.offset, access) })
+        T::from_word(unsafe { self.memory.pointer().atomic::<M::Access>(self.offset, access) })
     }
 }
 

@@ -1,5 +1,6 @@
 use core::marker::PhantomData;
 
+use super::space::start_of;
 use super::{Element, GlobalMemory, Linear, View};
 use crate::backend::{GlobalPointer, Hardware, IsHost};
 use crate::index::{Layout, Pitched};
@@ -37,7 +38,7 @@ impl<'a, T: Element> Global<'a, T> {
     where
         for<'b> Hardware: IsHost,
     {
-        let memory = GlobalMemory(GlobalPointer::new(buffer.as_mut_ptr().cast()), PhantomData);
+        let memory = GlobalMemory(GlobalPointer::new(start_of(&raw mut *buffer).cast_mut()), PhantomData);
         // SAFETY: the memory is the slice, which stays borrowed.
         unsafe { Self::from_parts(memory, Linear(buffer.len())) }
     }
@@ -65,7 +66,7 @@ impl<'a, T: Element> Global<'a, T> {
         for<'b> Hardware: IsHost,
     {
         let view = Self::new(buffer);
-        let memory = GlobalMemory(view.memory().0.unwritten(view.len(), size_of::<T>()), PhantomData);
+        let memory = GlobalMemory(view.memory().0.unwritten(view.len() * size_of::<T>()), PhantomData);
         // SAFETY: the memory and the layout are the same.
         unsafe { Self::from_parts(memory, view.layout()) }
     }

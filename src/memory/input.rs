@@ -1,5 +1,6 @@
 use core::marker::PhantomData;
 
+use super::space::start_of;
 use super::{Element, InputMemory, Linear, View};
 use crate::index::{IndexMap, Layout, Pitched};
 
@@ -28,6 +29,18 @@ impl<'a, T: Element> Input<'a, T> {
     #[inline(always)]
     pub fn new(buffer: &'a [T]) -> Self {
         // SAFETY: the memory is the slice, which stays borrowed.
-        unsafe { Self::from_parts(InputMemory(buffer.as_ptr(), PhantomData), Linear(buffer.len())) }
+        unsafe { Self::from_parts(InputMemory(start_of(buffer), PhantomData), Linear(buffer.len())) }
+    }
+
+    /// The inverse of [`new`](Self::new), for after a [`cast`](View::cast).
+    #[inline(always)]
+    #[must_use]
+    pub fn as_slice(self) -> &'a [T] {
+        // An empty window may start anywhere.
+        if self.is_empty() {
+            return &[];
+        }
+        // SAFETY: the memory is aligned, has that many elements, and stays borrowed.
+        unsafe { core::slice::from_raw_parts(self.memory().0, self.len()) }
     }
 }

@@ -1,6 +1,6 @@
 use core::fmt;
 
-use crate::index::{IndexMap, Layout, Pitched, Swizzle};
+use crate::index::{IndexMap, Layout, Pitched, Run, Swizzle};
 use crate::sealed::Sealed;
 
 /// How a [`View`](super::View) turns an index into an offset.
@@ -16,6 +16,14 @@ pub trait Mapping: Copy + fmt::Debug + PartialEq + Sealed {
 
     /// The first index that is out of range, on each axis.
     fn extent(&self) -> Self::Index;
+
+    /// Whether some offset below the span may be out of its reach.
+    #[doc(hidden)]
+    const MAY_HAVE_GAPS: bool;
+
+    /// Its first offset, and its axes.
+    #[doc(hidden)]
+    fn runs(&self) -> (usize, impl AsRef<[Run]> + AsMut<[Run]>);
 }
 
 /// Each index below a length is its own offset.
@@ -38,6 +46,7 @@ macro_rules! mapping {
         offset: $offset:expr,
         span: $span:expr,
         extent: $extent:expr,
+        runs: $runs:expr, gaps: $gaps:literal,
     })*) => {$(
         impl<$($generics)*> Sealed for $type {}
         impl<$($generics)*> Mapping for $type {
@@ -57,6 +66,13 @@ macro_rules! mapping {
             fn extent(&$this) -> $index_type {
                 $extent
             }
+
+            const MAY_HAVE_GAPS: bool = $gaps;
+
+            #[inline(always)]
+            fn runs(&$this) -> (usize, impl AsRef<[Run]> + AsMut<[Run]>) {
+                $runs
+            }
         }
     )*};
 }
@@ -66,31 +82,37 @@ mapping! {
         offset: if index < self.0 { Some(index) } else { None },
         span: self.0,
         extent: self.0,
+        runs: (0, [Run::new(self.0, 1)]), gaps: false,
     }
     [const RANK: usize] Layout<RANK>, |self, index: [usize; RANK]| {
         offset: self.offset(index),
         span: self.span(),
         extent: self.shape().extents(),
+        runs: self.runs(), gaps: true,
     }
     [] Pitched, |self, index: [usize; 2]| {
         offset: self.layout().offset(index),
         span: self.layout().span(),
         extent: self.layout().extent(),
+        runs: self.layout().runs(), gaps: true,
     }
     [const RANK: usize] IndexMap<u32, RANK>, |self, index: usize| {
         offset: self.offset(index),
         span: self.span(),
         extent: self.size(),
+        runs: self.runs(), gaps: true,
     }
     [const RANK: usize] IndexMap<u64, RANK>, |self, index: usize| {
         offset: self.offset(index),
         span: self.span(),
         extent: self.size(),
+        runs: self.runs(), gaps: true,
     }
     [const WIDTH: u32, const HEIGHT: u32, const BITS: u32, const BASE: u32, const SHIFT: u32]
     Swizzled<WIDTH, HEIGHT, BITS, BASE, SHIFT>, |self, index: [usize; 2]| {
         offset: Some(Swizzle::<BITS, BASE, SHIFT>.apply(Pitched::dense(WIDTH, HEIGHT).offset(index)?)),
         span: const { (WIDTH as usize * HEIGHT as usize).next_multiple_of(Swizzle::<BITS, BASE, SHIFT>::PERIOD) },
         extent: Pitched::dense(WIDTH, HEIGHT).extent(),
+        runs: (0, [Run::new(self.span(), 1)]), gaps: false,
     }
 }

@@ -5,11 +5,13 @@
 
 mod atomic;
 mod element;
+mod field;
 mod global;
 mod halves;
 mod input;
 mod launch_shared;
 mod mapping;
+mod parts;
 pub mod scope;
 pub(crate) mod shared;
 mod space;
@@ -21,6 +23,7 @@ pub(crate) use element::Words;
 #[doc(hidden)]
 pub use element::fingerprint;
 pub use element::{Element, Floating, Integer, Number};
+pub use field::{Field, FieldMemory};
 pub use global::{Global, Global2D, GlobalNd};
 pub use halves::{Bf16, Bf16x2, F16, F16x2};
 pub use input::{Input, Input2D, InputNd, Remapped};
@@ -28,5 +31,5 @@ pub use launch_shared::LaunchShared;
 pub use mapping::{Linear, Mapping, Swizzled};
 pub use shared::{Shared, Shared2D, SharedNd};
 pub(crate) use space::check_alignment;
-pub use space::{GlobalMemory, InputMemory, Memory, PeerMemory, SharedMemory, Writable};
+pub use space::{Contiguous, GlobalMemory, InputMemory, Memory, PeerMemory, SharedMemory, Writable};
 pub use view::View;

@@ -121,14 +121,3 @@ impl<T: Element, L: Mapping> View<SharedMemory<T>, L> {
         unsafe { View::from_parts(PeerMemory(self.memory().0.in_block(rank), PhantomData), self.layout()) }
     }
 }
-
-impl<T: Element> Shared<T> {
-    /// The same bytes, as many whole elements of `U` as they hold.
-    #[inline(always)]
-    pub(crate) fn cast<U: Element>(self) -> Shared<U> {
-        const { assert!(access_width::<U>() <= access_width::<T>()) };
-        let len = self.len() * size_of::<T>() / size_of::<U>();
-        // SAFETY: the bytes suffice, they are aligned for `U`, and any bits are valid.
-        unsafe { View::from_parts(SharedMemory(self.memory().0, PhantomData), Linear(len)) }
-    }
-}

@@ -3,23 +3,35 @@
 use core::marker::PhantomData;
 
 use super::Element;
-use crate::backend::{Backend, GlobalPointer, Hardware, PeerPointer, Pointer, SharedPointer, access_width};
+use crate::backend::{
+    Access, Backend, GlobalPointer, Hardware, PeerPointer, Pointer, SharedPointer, Whole, access_width,
+};
 use crate::sealed::Sealed;
 
 /// Memory that a [`View`](super::View) can read.
 pub trait Memory: Copy + Sealed {
     /// What it holds.
     type Element: Element;
+    #[doc(hidden)]
+    type Access: Access<Value = Self::Element>;
 
     /// # Safety
-    /// The memory has more than `offset` elements.
+    /// The memory has more than `offset` elements, and `A` reaches one of them or a part of it.
     #[doc(hidden)]
-    unsafe fn load(self, offset: usize) -> Self::Element;
+    unsafe fn load<A: Access>(self, offset: usize) -> A::Value;
 
-    /// The memory from element `offset` on.
+    /// The memory from `bytes` further on.
     #[doc(hidden)]
     #[must_use]
-    fn skip(self, offset: usize) -> Self;
+    fn skip_bytes(self, bytes: usize) -> Self;
+
+    /// The same, for accesses that may be to more or less than one element.
+    #[doc(hidden)]
+    #[must_use]
+    fn recut(self) -> Self;
+
+    #[doc(hidden)]
+    fn generic_address(self) -> *mut u8;
 }
 
 /// Memory that a [`View`](super::View) can also write.
@@ -29,9 +41,23 @@ pub trait Writable: Memory {
     fn pointer(self) -> impl Pointer;
 }
 
+/// Memory with nothing between its elements, which can be [`cast`](super::View::cast).
+#[diagnostic::on_unimplemented(
+    message = "a view of a field cannot be cast",
+    note = "other fields lie between its elements"
+)]
+pub trait Contiguous: Memory {
+    /// The same kind of memory, holding `U`s.
+    type Of<U: Element>: Contiguous<Element = U>;
+
+    /// Fails if it is misaligned for `U`.
+    #[doc(hidden)]
+    fn cast<U: Element>(self) -> Self::Of<U>;
+}
+
 /// Device memory that the whole launch may write.
 #[derive(Clone, Copy)]
-pub struct GlobalMemory<'a, T>(pub(crate) GlobalPointer, pub(crate) PhantomData<&'a mut [T]>);
+pub struct GlobalMemory<'a, T>(pub(crate) GlobalPointer, pub(crate) PhantomData<(&'a (), T)>);
 
 /// The calling block's shared memory.
 #[derive(Clone, Copy)]
@@ -42,37 +68,61 @@ pub struct SharedMemory<T>(pub(super) SharedPointer, pub(super) PhantomData<*mut
 pub struct PeerMemory<T>(pub(super) PeerPointer, pub(super) PhantomData<*mut T>);
 
 macro_rules! writable {
-    ($($memory:ty),*) => {$(
-        impl<T> Sealed for $memory {}
+    ($($memory:ident<$($lifetime:lifetime)?>),*) => {$(
+        impl<$($lifetime,)? T> Sealed for $memory<$($lifetime,)? T> {}
 
-        impl<T: Element> Memory for $memory {
+        impl<$($lifetime,)? T: Element> Memory for $memory<$($lifetime,)? T> {
             type Element = T;
+            type Access = Whole<T>;
 
             #[inline(always)]
             #[track_caller]
-            unsafe fn load(self, offset: usize) -> T {
+            unsafe fn load<A: Access>(self, offset: usize) -> A::Value {
                 // SAFETY: the caller vouches for the offset, and an element is plain data.
-                unsafe { self.0.load(offset) }
+                unsafe { self.0.load::<A>(offset) }
             }
 
             #[inline(always)]
-            fn skip(self, offset: usize) -> Self {
-                Self(self.0.skip(offset.wrapping_mul(size_of::<T>())), PhantomData)
+            fn skip_bytes(self, bytes: usize) -> Self {
+                Self(self.0.skip(bytes), PhantomData)
+            }
+
+            #[inline(always)]
+            fn recut(self) -> Self {
+                Self(self.0.recut(), PhantomData)
+            }
+
+            #[inline(always)]
+            fn generic_address(self) -> *mut u8 {
+                self.0.generic_address()
             }
         }
 
-        impl<T: Element> Writable for $memory {
+        impl<$($lifetime,)? T: Element> Writable for $memory<$($lifetime,)? T> {
             #[inline(always)]
             fn pointer(self) -> impl Pointer {
                 self.0
             }
         }
+
+        impl<$($lifetime,)? T: Element> Contiguous for $memory<$($lifetime,)? T> {
+            type Of<U: Element> = $memory<$($lifetime,)? U>;
+
+            #[inline(always)]
+            #[track_caller]
+            fn cast<U: Element>(self) -> Self::Of<U> {
+                if const { access_width::<U>() > access_width::<T>() } {
+                    crate::backend::require_alignment(self.0.address(), access_width::<U>());
+                }
+                $memory(self.0.recut(), PhantomData)
+            }
+        }
     )*};
 }
 
-writable!(GlobalMemory<'_, T>, SharedMemory<T>, PeerMemory<T>);
+writable!(GlobalMemory<'a>, SharedMemory, PeerMemory);
 
-/// Memory that nothing writes while it is borrowed.
+/// Memory that nothing writes while it is borrowed. It is aligned for `T`, unless it shows one field.
 #[derive(Clone, Copy)]
 pub struct InputMemory<'a, T>(pub(crate) *const T, pub(crate) PhantomData<&'a [T]>);
 
@@ -85,19 +135,61 @@ impl<T> Sealed for InputMemory<'_, T> {}
 
 impl<T: Element> Memory for InputMemory<'_, T> {
     type Element = T;
+    type Access = Whole<T>;
 
     #[inline(always)]
     #[track_caller]
-    unsafe fn load(self, offset: usize) -> T {
-        check_alignment(self.0);
-        // In bytes, or LLVM would scale and add each term of the offset by itself.
-        // SAFETY: the caller vouches for the offset, and the borrow keeps writers away.
-        unsafe { self.0.byte_add(offset * size_of::<T>()).read() }
+    unsafe fn load<A: Access>(self, offset: usize) -> A::Value {
+        if const { A::WIDTH > align_of::<T>() } {
+            if A::STREAMS {
+                // It may be a thread's own array, which has only Rust's alignment.
+                crate::backend::require_alignment(self.0.addr(), A::WIDTH);
+            }
+            Hardware::check_alignment(self.0.addr(), A::WIDTH);
+        }
+        // SAFETY: the caller vouches for the offset, and the borrow keeps writers away. Only a field of a packed struct
+        // is less aligned than its type.
+        unsafe {
+            // In bytes, or LLVM would scale and add each term of the offset by itself.
+            let value = self.0.byte_add(offset * A::STRIDE).cast::<A::Value>();
+            if const { A::STREAMS && Hardware::IS_GPU } {
+                Hardware::load_input::<A>(value)
+            } else if const { align_of::<A::Value>() > A::WIDTH || align_of::<A::Value>() > align_of::<T>() } {
+                value.read_unaligned()
+            } else {
+                value.read()
+            }
+        }
     }
 
     #[inline(always)]
-    fn skip(self, offset: usize) -> Self {
-        Self(self.0.wrapping_add(offset), PhantomData)
+    fn skip_bytes(self, bytes: usize) -> Self {
+        Self(self.0.wrapping_byte_add(bytes), PhantomData)
+    }
+
+    #[inline(always)]
+    fn recut(self) -> Self {
+        self
+    }
+
+    #[inline(always)]
+    fn generic_address(self) -> *mut u8 {
+        self.0.cast_mut().cast()
+    }
+}
+
+impl<'a, T: Element> Contiguous for InputMemory<'a, T> {
+    type Of<U: Element> = InputMemory<'a, U>;
+
+    #[inline(always)]
+    #[track_caller]
+    fn cast<U: Element>(self) -> Self::Of<U> {
+        if const { access_width::<U>() > align_of::<T>() } {
+            crate::backend::require_alignment(self.0.addr(), access_width::<U>());
+            // SAFETY: that was just checked. Saying so lets the compiler use wide loads.
+            unsafe { core::hint::assert_unchecked(self.0.addr().is_multiple_of(access_width::<U>())) };
+        }
+        InputMemory(self.0.cast(), PhantomData)
     }
 }
 
@@ -107,4 +199,10 @@ pub(crate) fn check_alignment<T>(start: *const T) {
     if const { access_width::<T>() > align_of::<T>() } {
         Hardware::check_alignment(start.addr(), access_width::<T>());
     }
+}
+
+/// An empty host buffer may start anywhere, and one on a GPU is aligned for any cast.
+#[inline(always)]
+pub(super) fn start_of<T>(buffer: *const [T]) -> *const T {
+    if !Hardware::IS_GPU && buffer.is_empty() { core::ptr::without_provenance(16) } else { buffer.cast() }
 }

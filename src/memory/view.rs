@@ -1,8 +1,8 @@
 use core::fmt;
 
-use super::{Atomic, AtomicElement, Linear, Mapping, Memory, Writable};
-use crate::backend::{self, Backend, Failure, Hardware, Pointer, hints};
-use crate::index::{LayoutError, Pitched};
+use super::{Atomic, AtomicElement, Mapping, Memory, Writable};
+use crate::backend::{self, Access, Backend, Failure, Hardware, Pointer, Streaming};
+use crate::index::Pitched;
 
 /// Some [`Memory`], indexed through a [`Mapping`] and bounds-checked.
 ///
@@ -48,7 +48,7 @@ impl<M: Memory, L: Mapping> View<M, L> {
     pub fn get(self, index: L::Index) -> Option<M::Element> {
         let offset = self.mapping.offset(index)?;
         // SAFETY: an offset is below the span.
-        Some(unsafe { self.memory.load(offset) })
+        Some(unsafe { self.memory.load::<M::Access>(offset) })
     }
 
     /// The element at `index`.
@@ -59,7 +59,7 @@ impl<M: Memory, L: Mapping> View<M, L> {
     #[track_caller]
     pub fn read(self, index: L::Index) -> M::Element {
         // SAFETY: an offset is below the span.
-        unsafe { self.memory.load(self.offset(index)) }
+        unsafe { self.memory.load::<M::Access>(self.offset(index)) }
     }
 
     /// Stores `value` at `index`.
@@ -73,7 +73,7 @@ impl<M: Memory, L: Mapping> View<M, L> {
         M: Writable,
     {
         // SAFETY: an offset is below the span, and an element is plain data.
-        unsafe { self.memory.pointer().store(self.offset(index), value) }
+        unsafe { self.memory.pointer().store::<M::Access>(self.offset(index), value) }
     }
 
     /// [`read`](Self::read), with no bounds check in a release build for a GPU. `sim` still checks.
@@ -84,7 +84,7 @@ impl<M: Memory, L: Mapping> View<M, L> {
     #[track_caller]
     pub unsafe fn read_unchecked(self, index: L::Index) -> M::Element {
         // SAFETY: the caller says that it has an offset, which is below the span.
-        unsafe { self.memory.load(self.offset_unchecked(index)) }
+        unsafe { self.memory.load::<M::Access>(self.offset_unchecked(index)) }
     }
 
     /// [`write`](Self::write), with no bounds check in a release build for a GPU. `sim` still checks.
@@ -98,7 +98,7 @@ impl<M: Memory, L: Mapping> View<M, L> {
         M: Writable,
     {
         // SAFETY: the caller says that it has an offset, which is below the span, and an element is plain data.
-        unsafe { self.memory.pointer().store(self.offset_unchecked(index), value) }
+        unsafe { self.memory.pointer().store::<M::Access>(self.offset_unchecked(index), value) }
     }
 
     /// The element at `index`, for operations that are atomic across the whole device.
@@ -115,14 +115,47 @@ impl<M: Memory, L: Mapping> View<M, L> {
         unsafe { Atomic::new(self.memory, self.offset(index)) }
     }
 
-    /// The same memory under another layout, such as a window or a permutation of this one's.
+    /// [`read`](Self::read), with a hint that the element will not be wanted again, so caches may give it up first.
     ///
-    /// # Errors
-    /// If `layout` reaches past the last element of this view.
+    /// # Panics
+    /// If `index` is out of range. A GPU traps.
+    #[doc(alias("__ldcs", "nontemporal"))]
     #[inline(always)]
-    pub fn with_layout<N: Mapping>(self, layout: N) -> Result<View<M, N>, LayoutError> {
-        LayoutError::check_fit(layout.span(), self.mapping.span())?;
-        Ok(View { memory: self.memory, mapping: layout })
+    #[track_caller]
+    pub fn read_streaming(self, index: L::Index) -> M::Element {
+        // SAFETY: an offset is below the span.
+        unsafe { self.memory.load::<Streaming<M::Access>>(self.offset(index)) }
+    }
+
+    /// [`write`](Self::write), with the hint of [`read_streaming`](Self::read_streaming).
+    ///
+    /// # Panics
+    /// If `index` is out of range. A GPU traps.
+    #[doc(alias = "__stcs")]
+    #[inline(always)]
+    #[track_caller]
+    pub fn write_streaming(self, index: L::Index, value: M::Element)
+    where
+        M: Writable,
+    {
+        // SAFETY: an offset is below the span, and an element is plain data.
+        unsafe { self.memory.pointer().store::<Streaming<M::Access>>(self.offset(index), value) }
+    }
+
+    /// The generic address of the element at `index`, for your own `asm!`. On NVIDIA, `cvta.to.global` or
+    /// `cvta.to.shared` gives the address within its state space.
+    ///
+    /// # Safety
+    /// Access only this view's elements through it, and write none that is read-only. Make no reference from it, and
+    /// no plain Rust access that races. `sim` neither checks nor rewinds such accesses, and there a shared address lasts
+    /// only until the thread next waits or reaches a `shared!`.
+    ///
+    /// # Panics
+    /// If `index` is out of range. A GPU traps.
+    #[inline(always)]
+    #[track_caller]
+    pub unsafe fn address(self, index: L::Index) -> *mut M::Element {
+        self.memory.skip_bytes(self.offset(index) * M::Access::STRIDE).generic_address().cast()
     }
 
     /// # Safety
@@ -166,36 +199,7 @@ impl<M: Memory, L: Mapping<Index = usize>> View<M, L> {
     }
 }
 
-impl<M: Memory> View<M, Linear> {
-    /// The `len` elements from `start` on, or as many of them as there are.
-    #[inline(always)]
-    pub fn window(self, start: usize, len: usize) -> Self {
-        let mapping = Linear(len.min(self.len().saturating_sub(start)));
-        Self { memory: self.memory.skip(start), mapping }
-    }
-
-    /// The same memory as `height` rows of `width`, each starting `pitch` elements after the last.
-    ///
-    /// # Errors
-    /// If the rows overlap, or reach past the end.
-    #[inline(always)]
-    pub fn rows(self, width: u32, height: u32, pitch: u32) -> Result<View<M, Pitched>, LayoutError> {
-        self.with_layout(Pitched::new(width, height, pitch)?)
-    }
-}
-
 impl<M: Memory> View<M, Pitched> {
-    /// The rectangle of this size whose first corner is `[x, y]`, or as much of it as there is.
-    ///
-    /// Constant indices into a window cost less than large ones into the whole.
-    #[inline(always)]
-    pub fn window(self, [x, y]: [usize; 2], [width, height]: [usize; 2]) -> Self {
-        let mapping = self.mapping.clip([x, y], [width, height]);
-        // Outside the view the offset is meaningless, but the window is empty.
-        let start = hints::whole(hints::small(y as u32 as usize) * self.pitch() + x as u32 as usize);
-        Self { memory: self.memory.skip(start), mapping }
-    }
-
     /// Elements in a row.
     #[inline(always)]
     pub fn width(self) -> usize {

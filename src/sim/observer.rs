@@ -8,7 +8,7 @@ use core::sync::atomic::Ordering;
 use super::memory::shared::Region;
 use crate::LaneMask;
 use crate::backend::Scope;
-use crate::backend::host::global::{GlobalElement, StandIn};
+use crate::backend::host::element::{GlobalElement, StandIn};
 use crate::backend::host::hook::{AtomicEvent, SharedElement, Site};
 
 /// Given how many older values a load may see, says how far back it looks. Zero is the latest.

@@ -7,25 +7,30 @@ use core::sync::atomic::Ordering::{AcqRel, Acquire, Release, SeqCst};
 
 use super::{fence, registers};
 use crate::backend::device::{from_pieces, into_pieces};
-use crate::backend::{AtomicAccess, AtomicOp, Numeric, Pointer, Reduction, access_width};
+use crate::backend::{Access, AtomicAccess, AtomicOp, Numeric, Pointer, Reduction};
 
-macro_rules! accessors {
-    ($($load:ident $store:ident $bits:literal $piece:ty;)*) => {
-        unsafe extern "C" {$(
-            #[link_name = concat!("threadgrid.load.", $bits)]
-            fn $load(address: *mut u8) -> $piece;
-            #[link_name = concat!("threadgrid.store.", $bits)]
-            fn $store(address: *mut u8, piece: $piece);
-        )*}
+/// Evaluates `$then!(hint, bits, type)` for the pieces of an access.
+macro_rules! with_piece {
+    ($access:ident, $then:ident) => {
+        if $access::STREAMS { with_piece!($access, $then, "streaming") } else { with_piece!($access, $then, "cached") }
+    };
+    ($access:ident, $then:ident, $hint:literal) => {
+        match $access::WIDTH {
+            1 => $then!($hint, 8, u8),
+            2 => $then!($hint, 16, u16),
+            4 => $then!($hint, 32, u32),
+            8 => $then!($hint, 64, u64),
+            _ => $then!($hint, 128, u128),
+        }
     };
 }
 
-accessors! {
-    load_1 store_1 8 u8;
-    load_2 store_2 16 u16;
-    load_4 store_4 32 u32;
-    load_8 store_8 64 u64;
-    load_16 store_16 128 u128;
+/// # Safety
+/// See [`Backend::load_input`](crate::backend::Backend::load_input).
+#[inline(always)]
+pub unsafe fn load_input<A: Access>(value: *const A::Value) -> A::Value {
+    // SAFETY: the caller says so.
+    unsafe { GlobalPointer::new(value.cast_mut()).load::<A>(0) }
 }
 
 unsafe extern "C" {
@@ -41,8 +46,8 @@ pub use {GlobalPointer as PeerPointer, GlobalPointer as SharedPointer};
 
 impl GlobalPointer {
     #[inline(always)]
-    pub fn new(start: *mut u8) -> Self {
-        Self(start)
+    pub fn new<T>(start: *mut T) -> Self {
+        Self(start.cast())
     }
 
     /// The launch-sized shared memory, and its length in bytes.
@@ -65,38 +70,52 @@ impl Pointer for GlobalPointer {
     }
 
     #[inline(always)]
-    unsafe fn load<T: Copy>(self, index: usize) -> T {
+    fn address(self) -> usize {
+        self.0.addr()
+    }
+
+    #[inline(always)]
+    fn generic_address(self) -> *mut u8 {
+        self.0
+    }
+
+    #[inline(always)]
+    unsafe fn load<A: Access>(self, index: usize) -> A::Value {
         // SAFETY: each piece has the access width, and lies in the element that the caller vouches for.
         unsafe {
-            let element = self.0.add(index * size_of::<T>());
-            match const { access_width::<T>() } {
-                1 => from_pieces(|byte| load_1(element.add(byte))),
-                2 => from_pieces(|byte| load_2(element.add(byte))),
-                4 => from_pieces(|byte| load_4(element.add(byte))),
-                8 => from_pieces(|byte| load_8(element.add(byte))),
-                _ => from_pieces(|byte| load_16(element.add(byte))),
+            let element = self.0.add(index * A::STRIDE);
+            macro_rules! load {
+                ($hint:literal, $bits:literal, $piece:ty) => {
+                    from_pieces(|byte| {
+                        let address = element.add(byte);
+                        builder_call!("load", $hint, $bits => fn(address: *mut u8) -> $piece)
+                    })
+                };
             }
+            with_piece!(A, load)
         }
     }
 
     #[inline(always)]
-    unsafe fn store<T: Copy>(self, index: usize, value: T) {
+    unsafe fn store<A: Access>(self, index: usize, value: A::Value) {
         // SAFETY: each piece has the access width, and lies in the element that the caller vouches for.
         unsafe {
-            let element = self.0.add(index * size_of::<T>());
-            match const { access_width::<T>() } {
-                1 => into_pieces(value, |byte, piece| store_1(element.add(byte), piece)),
-                2 => into_pieces(value, |byte, piece| store_2(element.add(byte), piece)),
-                4 => into_pieces(value, |byte, piece| store_4(element.add(byte), piece)),
-                8 => into_pieces(value, |byte, piece| store_8(element.add(byte), piece)),
-                _ => into_pieces(value, |byte, piece| store_16(element.add(byte), piece)),
+            let element = self.0.add(index * A::STRIDE);
+            macro_rules! store {
+                ($hint:literal, $bits:literal, $piece:ty) => {
+                    into_pieces(value, |byte, piece| {
+                        let address = element.add(byte);
+                        builder_call!("store", $hint, $bits => fn(address: *mut u8, piece: $piece));
+                    })
+                };
             }
+            with_piece!(A, store);
         }
     }
 
     /// A relaxed access between the fences that its ordering calls for.
     #[inline(always)]
-    unsafe fn atomic<T: Copy>(self, index: usize, access: AtomicAccess) -> u64 {
+    unsafe fn atomic<A: Access>(self, index: usize, access: AtomicAccess) -> u64 {
         let AtomicAccess { op, operand, numeric, ordering, scope } = access;
         let expected = if let AtomicOp::CompareExchange { expected } = op { expected } else { 0 };
         match ordering {
@@ -106,13 +125,13 @@ impl Pointer for GlobalPointer {
         }
         // SAFETY: the access has the size of the element that the caller vouches for.
         let old = unsafe {
-            let element = self.0.add(index * size_of::<T>());
+            let element = self.0.add(index * A::STRIDE);
             macro_rules! relaxed {
                 ($scope:literal, $op:literal) => {
-                    if const { size_of::<T>() == 2 } {
+                    if const { A::WIDTH == 2 } {
                         let (operand, expected) = (operand as u16, expected as u16);
                         builder_call!("atomic", $op, $scope, 16 => fn(element: *mut u8, operand: u16, expected: u16) -> u16).into()
-                    } else if const { size_of::<T>() == 4 } {
+                    } else if const { A::WIDTH == 4 } {
                         let (operand, expected) = (operand as u32, expected as u32);
                         builder_call!("atomic", $op, $scope, 32 => fn(element: *mut u8, operand: u32, expected: u32) -> u32).into()
                     } else {

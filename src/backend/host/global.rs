@@ -1,31 +1,25 @@
-//! Global memory: the caller's own buffers, which blocks on several cores may race on.
-//!
-//! Every access is made of atomic pieces, so a race is never undefined behaviour. A buffer is seen
-//! as one element type for as long as it is lent, so overlapping pieces have one size.
+//! Global memory: the caller's own buffers.
 
-use core::marker::PhantomData;
 use core::mem::MaybeUninit;
 use core::panic::Location;
-use core::ptr::NonNull;
-use core::sync::atomic::Ordering::{Relaxed, SeqCst};
-use core::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64};
+use core::slice;
+use std::sync::{Mutex, PoisonError};
+use std::vec::Vec;
 
+use super::element::{GlobalElement, Label, Shape};
 use super::hook::{self, AtomicEvent, Place, Site};
 use super::{atomic, context, unwritten};
-use crate::backend::{AtomicAccess, Pointer, access_width};
-
-/// What a report calls a buffer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Label {
-    Parameter(&'static &'static str),
-    MadeAt(Site),
-}
+use crate::backend::{Access, AtomicAccess, AtomicOp, Pointer};
 
 #[derive(Clone, Copy)]
 pub struct GlobalPointer {
     start: *mut u8,
+    /// The address of the buffer's first element, and the shape that it was lent with.
+    origin: (usize, Shape),
     label: Label,
     starts_unwritten: bool,
+    /// Whether an access may be to anything but one of the buffer's own elements.
+    is_recut: bool,
 }
 
 // SAFETY: all access through the pointer is atomic.
@@ -36,17 +30,18 @@ unsafe impl Sync for GlobalPointer {}
 impl GlobalPointer {
     #[inline]
     #[track_caller]
-    pub fn new(start: *mut u8) -> Self {
+    pub fn new<T>(start: *mut T) -> Self {
         assert!(
             hook::try_with(|_| ()).is_none(),
             "a kernel cannot make a `Global` from a slice: make it before the launch"
         );
-        Self { start, label: Label::MadeAt(Location::caller()), starts_unwritten: false }
+        let (origin, label) = ((start.addr(), Shape::of::<T>()), Label::MadeAt(Location::caller()));
+        Self { start: start.cast(), origin, label, starts_unwritten: false, is_recut: false }
     }
 
-    /// Has the buffer's elements count as unwritten.
-    pub fn unwritten(self, len: usize, element_bytes: usize) -> Self {
-        unwritten::add_buffer(self.start.addr(), len, element_bytes);
+    /// Has the buffer's bytes count as unwritten.
+    pub fn unwritten(self, bytes: usize) -> Self {
+        unwritten::add_buffer(self.start.addr(), bytes);
         Self { starts_unwritten: true, ..self }
     }
 
@@ -55,141 +50,120 @@ impl GlobalPointer {
         Self { label: Label::Parameter(name), ..self }
     }
 
-    /// # Safety
-    /// As for the methods of [`Pointer`], for as long as the result is used.
     #[inline(always)]
     #[track_caller]
-    unsafe fn element<'a, T>(self, index: usize) -> GlobalElement<'a> {
-        if const { access_width::<T>() > align_of::<T>() } {
-            hook::check_alignment(self.start.addr(), access_width::<T>());
+    fn locate<A: Access>(self, index: usize) -> *mut u8 {
+        if const { A::WIDTH > align_of::<A::Value>() } {
+            hook::check_alignment(self.start.addr(), A::WIDTH);
         }
-        // SAFETY: the element lies within the array.
-        let address = unsafe { self.start.add(index * size_of::<T>()) };
-        let (size, piece) = (size_of::<T>(), align_of::<T>());
-        GlobalElement {
-            address,
-            size,
-            piece,
-            index,
-            label: self.label,
-            starts_unwritten: self.starts_unwritten,
-            live: PhantomData,
-        }
+        self.start.wrapping_add(index * A::STRIDE)
     }
-}
 
-/// One element of a buffer that is live for `'a`.
-#[derive(Clone, Copy)]
-pub struct GlobalElement<'a> {
-    address: *mut u8,
-    size: usize,
-    piece: usize,
-    pub index: usize,
-    pub label: Label,
-    pub starts_unwritten: bool,
-    live: PhantomData<&'a ()>,
-}
-
-/// Memory that an access is to use in its element's place.
-#[derive(Clone, Copy)]
-pub struct StandIn(NonNull<u8>);
-
-impl StandIn {
     /// # Safety
-    /// Until the launch's pass ends, it has room for the element, is as aligned, and is only accessed as one.
+    /// As for the methods of [`Pointer`], for as long as the result is used. It has not been recut.
     #[inline(always)]
-    pub unsafe fn new(address: NonNull<u8>) -> Self {
-        Self(address)
+    #[track_caller]
+    unsafe fn element<'a, A: Access>(self, index: usize) -> GlobalElement<'a> {
+        let (shape, buffer) = (Shape::of::<A::Value>(), (self.label, self.starts_unwritten));
+        // SAFETY: the buffer was lent with this shape.
+        unsafe { GlobalElement::new(self.locate::<A>(index), shape, (0, shape.size()), index, buffer) }
+    }
+
+    /// The buffer's own elements that `len` bytes at `address` lie in.
+    ///
+    /// # Safety
+    /// Those bytes are in the buffer, which stays live for as long as the results are used.
+    unsafe fn parts<'a>(
+        self,
+        mut address: *mut u8,
+        mut len: usize,
+        index: usize,
+    ) -> impl Iterator<Item = GlobalElement<'a>> {
+        let ((origin, shape), buffer) = (self.origin, (self.label, self.starts_unwritten));
+        let mut offset = (address.addr() - origin) % shape.size();
+        core::iter::from_fn(move || {
+            let own_len = Some(len.min(shape.size() - offset)).filter(|&len| len != 0)?;
+            let (start, part) = (address.wrapping_sub(offset), (offset, own_len));
+            address = address.wrapping_add(own_len);
+            len -= own_len;
+            offset = 0;
+            // SAFETY: the buffer is a whole number of such elements from `origin` on, and the part is in this one.
+            Some(unsafe { GlobalElement::new(start, shape, part, index, buffer) })
+        })
+    }
+
+    /// # Safety
+    /// As for [`parts`](Self::parts).
+    #[inline(never)]
+    unsafe fn read_parts(self, address: *mut u8, mut bytes: &mut [u8], index: usize, site: Site) {
+        // SAFETY: the caller says so.
+        for element in unsafe { self.parts(address, bytes.len(), index) } {
+            bytes = before_read(element, site).read_part(bytes);
+        }
+    }
+
+    /// # Safety
+    /// As for [`parts`](Self::parts).
+    #[inline(never)]
+    unsafe fn write_parts(self, address: *mut u8, mut bytes: &[u8], index: usize, site: Site) {
+        // SAFETY: the caller says so.
+        for element in unsafe { self.parts(address, bytes.len(), index) } {
+            bytes = before_write(element, site).write_part(bytes);
+        }
     }
 }
 
-/// Runs `$body` for each piece, with `$atomic` its cell and `$at` its byte offset.
-macro_rules! each_piece {
-    ($element:ident, |$atomic:ident, $at:ident, $word:ident| $body:expr) => {
-        match $element.piece {
-            1 => each_piece!($element, AtomicU8, u8, $atomic, $at, $word, $body),
-            2 => each_piece!($element, AtomicU16, u16, $atomic, $at, $word, $body),
-            4 => each_piece!($element, AtomicU32, u32, $atomic, $at, $word, $body),
-            _ => each_piece!($element, AtomicU64, u64, $atomic, $at, $word, $body),
-        }
+/// Tells the hook, and gives the element to access.
+#[inline(always)]
+fn before_read(element: GlobalElement<'_>, site: Site) -> GlobalElement<'_> {
+    if !hook::observing() {
+        return element;
+    }
+    element.or_stand_in(hook::try_with(|hook| hook.global_read(&{ element }, site)).flatten())
+}
+
+#[inline(always)]
+fn before_write(element: GlobalElement<'_>, site: Site) -> GlobalElement<'_> {
+    // One branch guards the quick path.
+    if !(hook::observing() | element.starts_unwritten) {
+        return element;
+    }
+    let stand_in = hook::try_with(|hook| hook.global_write(&{ element }, site)).flatten();
+    element.note_write();
+    element.or_stand_in(stand_in)
+}
+
+/// An atomic access to `size` bytes, which are these parts in order.
+#[inline(always)]
+fn atomic_on<'a>(parts: &[GlobalElement<'a>], size: usize, access: &AtomicAccess, site: Site) -> u64 {
+    /// For atomics that are wider than a piece. No other atomic of their width can reach those bytes.
+    static WIDE: Mutex<()> = Mutex::new(());
+
+    let place = Place::Global(parts);
+    hook::try_with(|hook| hook.before_atomic(&place, access, site));
+    let target = |&part: &GlobalElement<'a>| {
+        part.or_stand_in(hook::try_with(|hook| hook.atomic_stand_in(&{ part }, access.op != AtomicOp::Load)).flatten())
     };
-    ($element:ident, $cell:ty, $type:ty, $atomic:ident, $at:ident, $word:ident, $body:expr) => {{
-        type $word = $type;
-        let mut $at = 0;
-        while $at < $element.size {
-            let $atomic = <$cell>::from_ptr($element.address.add($at).cast());
-            $body;
-            $at += size_of::<$type>();
+    let flush = context::target().is_some_and(|target| target.limits().flushes_atomic_sums);
+    let apply = |old| atomic::apply(*access, size, old, flush);
+    let old = if parts.len() == 1 && parts[0].is_within_a_piece() {
+        target(&parts[0]).update(apply)
+    } else {
+        let (targets, mut bytes): (Vec<_>, _) = (parts.iter().map(target).collect(), [0; 8]);
+        let _lock = WIDE.lock().unwrap_or_else(PoisonError::into_inner);
+        targets.iter().fold(&mut bytes[..], |rest, target| target.read_part(rest));
+        let old = u64::from_le_bytes(bytes);
+        if let Some(new) = apply(old) {
+            targets.iter().fold(&new.to_le_bytes()[..], |rest, target| target.write_part(rest));
         }
-    }};
-}
-
-#[allow(clippy::cast_ptr_alignment, reason = "a piece is as wide as the element's alignment")]
-impl GlobalElement<'_> {
-    #[inline]
-    pub fn address(&self) -> usize {
-        self.address.addr()
+        old
+    };
+    let event = AtomicEvent { place, size, access, old, new: apply(old), site };
+    let seen = hook::try_with(|hook| hook.after_atomic(&event)).unwrap_or(old);
+    if event.new.is_some() {
+        parts.iter().for_each(GlobalElement::note_write);
     }
-
-    #[inline]
-    pub fn size(&self) -> usize {
-        self.size
-    }
-
-    /// Its size and the width of its pieces, as one number.
-    #[inline(always)]
-    pub fn shape(&self) -> usize {
-        self.size << u8::BITS | self.piece
-    }
-
-    #[inline(always)]
-    pub fn or_stand_in(self, stand_in: Option<StandIn>) -> Self {
-        Self { address: stand_in.map_or(self.address, |stand_in| stand_in.0.as_ptr()), ..self }
-    }
-
-    #[inline(always)]
-    fn note_write(&self) {
-        if self.starts_unwritten {
-            unwritten::set_written(self.address(), true);
-        }
-    }
-
-    /// # Safety
-    /// `to` has room for the element.
-    #[inline(always)]
-    unsafe fn copy_to(&self, to: *mut u8) {
-        // SAFETY: the pieces tile the element, which is live and only accessed by such pieces.
-        unsafe { each_piece!(self, |cell, at, Word| to.add(at).cast::<Word>().write_unaligned(cell.load(Relaxed))) }
-    }
-
-    /// # Safety
-    /// `from` holds as many initialised bytes as the element.
-    #[inline(always)]
-    unsafe fn copy_from(&self, from: *const u8) {
-        // SAFETY: as in `copy_to`, and any bits are a valid element.
-        unsafe { each_piece!(self, |cell, at, Word| cell.store(from.add(at).cast::<Word>().read_unaligned(), Relaxed)) }
-    }
-
-    /// Copies the element to the start of `bytes`.
-    #[inline]
-    pub fn save(&self, bytes: &mut [u8]) {
-        // SAFETY: the slice has the element's size.
-        unsafe { self.copy_to(bytes[..self.size].as_mut_ptr()) }
-    }
-
-    /// The inverse of [`save`](Self::save).
-    #[inline]
-    pub fn restore(&self, bytes: &[u8]) {
-        // SAFETY: the slice has the element's size.
-        unsafe { self.copy_from(bytes[..self.size].as_ptr()) }
-    }
-
-    /// # Safety
-    /// No access has been given the stand-in yet.
-    pub unsafe fn copy_into(&self, stand_in: StandIn) {
-        // SAFETY: it has room for the element, and nothing else has been given it yet.
-        unsafe { self.copy_to(stand_in.0.as_ptr()) }
-    }
+    seen
 }
 
 impl Pointer for GlobalPointer {
@@ -199,67 +173,72 @@ impl Pointer for GlobalPointer {
     }
 
     #[inline(always)]
+    fn recut(self) -> Self {
+        Self { is_recut: true, ..self }
+    }
+
+    #[inline(always)]
+    fn address(self) -> usize {
+        self.start.addr()
+    }
+
+    #[inline(always)]
+    fn generic_address(self) -> *mut u8 {
+        self.start
+    }
+
+    #[inline(always)]
     #[track_caller]
-    unsafe fn load<T: Copy>(self, index: usize) -> T {
-        // SAFETY: the caller vouches for the element.
-        let mut element = unsafe { self.element::<T>(index) };
-        if hook::observing() {
-            let site = Location::caller();
-            element = element.or_stand_in(hook::try_with(|hook| hook.global_read(&{ element }, site)).flatten());
-        }
-        let mut value = MaybeUninit::<T>::uninit();
-        // SAFETY: the copy fills the value, and any bits are a valid `T`.
+    unsafe fn load<A: Access>(self, index: usize) -> A::Value {
+        let site = Location::caller();
+        // SAFETY: the caller vouches for the element. Each copy fills its value, and any bits are valid.
         unsafe {
-            element.copy_to(value.as_mut_ptr().cast());
+            if self.is_recut {
+                core::hint::cold_path();
+                let mut value = MaybeUninit::<A::Value>::zeroed();
+                let bytes = slice::from_raw_parts_mut(value.as_mut_ptr().cast(), size_of::<A::Value>());
+                self.read_parts(self.locate::<A>(index), bytes, index, site);
+                return value.assume_init();
+            }
+            let mut value = MaybeUninit::<A::Value>::uninit();
+            before_read(self.element::<A>(index), site).copy_to(value.as_mut_ptr().cast());
             value.assume_init()
         }
     }
 
     #[inline(always)]
     #[track_caller]
-    unsafe fn store<T: Copy>(self, index: usize, value: T) {
-        // SAFETY: the caller vouches for the element.
-        let mut element = unsafe { self.element::<T>(index) };
-        // One branch guards the quick path.
-        if hook::observing() | element.starts_unwritten {
-            let site = Location::caller();
-            let stand_in = hook::try_with(|hook| hook.global_write(&{ element }, site)).flatten();
-            element.note_write();
-            element = element.or_stand_in(stand_in);
+    unsafe fn store<A: Access>(self, index: usize, value: A::Value) {
+        let site = Location::caller();
+        // SAFETY: the caller vouches for the element, and the value has no padding.
+        unsafe {
+            if self.is_recut {
+                core::hint::cold_path();
+                // A copy, so that only this path needs it in memory.
+                let value = { value };
+                let bytes = slice::from_raw_parts((&raw const value).cast(), size_of::<A::Value>());
+                return self.write_parts(self.locate::<A>(index), bytes, index, site);
+            }
+            before_write(self.element::<A>(index), site).copy_from((&raw const value).cast());
         }
-        // SAFETY: `T` has no padding.
-        unsafe { element.copy_from((&raw const value).cast()) }
     }
 
     #[inline]
     #[track_caller]
-    #[allow(clippy::cast_ptr_alignment, reason = "the element is a primitive of that size")]
-    unsafe fn atomic<T: Copy>(self, index: usize, access: AtomicAccess) -> u64 {
-        // SAFETY: the caller vouches for the element.
-        let element = unsafe { self.element::<T>(index) };
-        let (place, site) = (Place::Global(element), Location::caller());
+    unsafe fn atomic<A: Access>(self, index: usize, access: AtomicAccess) -> u64 {
+        let (size, site) = (size_of::<A::Value>(), Location::caller());
         hook::require_scope(access.scope);
-        let GlobalElement { address, .. } =
-            element.or_stand_in(hook::try_with(|hook| hook.before_atomic(&place, &access, site)).flatten());
-
-        let flush = context::target().is_some_and(|target| target.limits().flushes_atomic_sums);
-        let apply = |old| atomic::apply(access, size_of::<T>(), old, flush);
-        let old = if size_of::<T>() == 4 {
-            // SAFETY: the element is one piece of this size.
-            let cell = unsafe { AtomicU32::from_ptr(address.cast()) };
-            let (Ok(old) | Err(old)) = cell.try_update(SeqCst, SeqCst, |old| Some(apply(old.into())? as u32));
-            old.into()
-        } else {
-            // SAFETY: the element is one piece of this size.
-            let cell = unsafe { AtomicU64::from_ptr(address.cast()) };
-            let (Ok(old) | Err(old)) = cell.try_update(SeqCst, SeqCst, apply);
-            old
-        };
-        let event = AtomicEvent { place, access: &access, old, new: apply(old), site };
-        let seen = hook::try_with(|hook| hook.after_atomic(&event)).unwrap_or(old);
-        if event.new.is_some() {
-            element.note_write();
+        // SAFETY: the caller vouches for the element.
+        unsafe {
+            if self.is_recut {
+                return atomic_on(
+                    &Vec::from_iter(self.parts(self.locate::<A>(index), size, index)),
+                    size,
+                    &access,
+                    site,
+                );
+            }
+            atomic_on(&[self.element::<A>(index)], size, &access, site)
         }
-        seen
     }
 }

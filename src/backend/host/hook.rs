@@ -6,7 +6,7 @@ use core::panic::Location;
 use core::ptr::NonNull;
 use core::sync::atomic::Ordering;
 
-use super::global::{GlobalElement, StandIn};
+use super::element::{GlobalElement, StandIn};
 use super::shared::{SharedArray, SharedPointer};
 use crate::backend::{AtomicAccess, Failure, Scope, Shuffle};
 use crate::target::Limits;
@@ -25,7 +25,8 @@ pub struct SharedElement {
 
 #[derive(Clone, Copy)]
 pub enum Place<'a> {
-    Global(GlobalElement<'a>),
+    /// Only a cast view reaches more than one.
+    Global(&'a [GlobalElement<'a>]),
     Shared(SharedElement),
 }
 
@@ -34,7 +35,7 @@ impl Place<'_> {
     #[inline]
     pub fn address(&self) -> usize {
         match self {
-            Self::Global(element) => element.address(),
+            Self::Global(parts) => parts[0].part_addresses().start,
             Self::Shared(element) => element.offset,
         }
     }
@@ -43,6 +44,7 @@ impl Place<'_> {
 /// An atomic access that has been made.
 pub struct AtomicEvent<'a> {
     pub place: Place<'a>,
+    pub size: usize,
     pub access: &'a AtomicAccess,
     pub old: u64,
     /// `None` if it only read.
@@ -62,8 +64,9 @@ pub trait Hook {
     fn global_write(&self, element: &GlobalElement<'_>, site: Site) -> Option<StandIn>;
     fn shared_read(&self, element: &SharedElement, site: Site);
     fn shared_write(&self, element: &SharedElement, site: Site);
-    /// Only a global element may have a stand-in.
-    fn before_atomic(&self, place: &Place<'_>, access: &AtomicAccess, site: Site) -> Option<StandIn>;
+    fn before_atomic(&self, place: &Place<'_>, access: &AtomicAccess, site: Site);
+    /// Follows [`before_atomic`](Self::before_atomic), and lets no other thread run.
+    fn atomic_stand_in(&self, element: &GlobalElement<'_>, may_write: bool) -> Option<StandIn>;
     /// Gives the value that the access is to have seen.
     fn after_atomic(&self, event: &AtomicEvent<'_>) -> u64;
     fn fence(&self, ordering: Ordering, scope: Scope, site: Site);
@@ -241,13 +244,7 @@ pub fn require_scope(scope: Scope) {
 #[track_caller]
 pub fn check_alignment(address: usize, width: usize) {
     if !address.is_multiple_of(width) && current().is_some() {
-        let offset = address % width;
-        fail(
-            Failure::Misaligned,
-            format_args!(
-                "a buffer is misaligned: it must start at a multiple of {width} bytes, and is {offset} past one"
-            ),
-        );
+        crate::backend::require_alignment(address, width);
     }
 }
 

@@ -4,6 +4,7 @@
 mod arithmetic;
 mod atomic;
 pub mod context;
+pub mod element;
 pub mod geometry;
 pub mod global;
 pub mod hook;
@@ -24,7 +25,7 @@ pub mod portable {
     pub use super::sync::*;
     pub use crate::backend::software_halves::*;
     pub use crate::backend::software_integers::*;
-    use crate::backend::{Hardware, HasClusters, HasNamedBarriers, HasPrinting, IsHost};
+    use crate::backend::{Access, Hardware, HasClusters, HasNamedBarriers, HasPrinting, IsHost};
 
     /// What this backend's macros expand to.
     pub mod exported {
@@ -37,6 +38,14 @@ pub mod portable {
     impl IsHost for Hardware {}
 
     pub const IS_GPU: bool = false;
+
+    /// # Safety
+    /// `value` can be read.
+    #[inline(always)]
+    pub unsafe fn load_input<A: Access>(value: *const A::Value) -> A::Value {
+        // SAFETY: the caller says so.
+        unsafe { value.read_unaligned() }
+    }
 }
 
 #[doc(hidden)]

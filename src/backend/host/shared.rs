@@ -11,7 +11,7 @@ use std::vec::Vec;
 
 use super::atomic;
 use super::hook::{self, AtomicEvent, Place, SharedElement};
-use crate::backend::{AtomicAccess, Pointer};
+use crate::backend::{Access, AtomicAccess, Pointer};
 
 /// One `shared!`, in one instantiation of the function around it.
 #[derive(Clone, Copy)]
@@ -135,16 +135,16 @@ impl SharedPointer {
     }
 
     #[inline(always)]
-    fn element<T>(self, index: usize) -> SharedElement {
-        let size = size_of::<T>();
-        SharedElement { region: self.region, offset: self.offset as usize + index * size, size, index }
+    fn element<A: Access>(self, index: usize) -> SharedElement {
+        let offset = self.offset as usize + index * A::STRIDE;
+        SharedElement { region: self.region, offset, size: size_of::<A::Value>(), index }
     }
 
     /// The address of an element within the arena, valid until the arena next changes.
     #[inline(always)]
     #[track_caller]
-    fn locate<T>(self, index: usize, write: bool) -> *mut T {
-        let (element, window) = (self.element::<T>(index), WINDOW.get());
+    fn locate<A: Access>(self, index: usize, write: bool) -> *mut A::Value {
+        let (element, window) = (self.element::<A>(index), WINDOW.get());
         if element.offset + element.size <= window.unobserved_len {
             return window.start.wrapping_add(element.offset).cast();
         }
@@ -180,43 +180,46 @@ impl Pointer for SharedPointer {
     }
 
     #[inline(always)]
-    #[track_caller]
-    unsafe fn load<T: Copy>(self, index: usize) -> T {
-        // SAFETY: the bytes are in this OS thread's arena, are initialised, and are a valid `T`.
-        unsafe { self.locate::<T>(index, false).read_unaligned() }
+    fn address(self) -> usize {
+        self.offset as usize
+    }
+
+    #[inline(always)]
+    fn generic_address(self) -> *mut u8 {
+        WINDOW.get().start.wrapping_add(self.address())
     }
 
     #[inline(always)]
     #[track_caller]
-    unsafe fn store<T: Copy>(self, index: usize, value: T) {
-        // SAFETY: the bytes are in this OS thread's arena, and `T` has no padding to leave in it.
-        unsafe { self.locate::<T>(index, true).write_unaligned(value) }
+    unsafe fn load<A: Access>(self, index: usize) -> A::Value {
+        // SAFETY: the bytes are in this OS thread's arena, are initialised, and are a valid value.
+        unsafe { self.locate::<A>(index, false).read_unaligned() }
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    unsafe fn store<A: Access>(self, index: usize, value: A::Value) {
+        // SAFETY: the bytes are in this OS thread's arena, and the value has no padding to leave in it.
+        unsafe { self.locate::<A>(index, true).write_unaligned(value) }
     }
 
     #[inline]
     #[track_caller]
-    unsafe fn atomic<T: Copy>(self, index: usize, access: AtomicAccess) -> u64 {
-        let (element, site) = (self.element::<T>(index), Location::caller());
+    unsafe fn atomic<A: Access>(self, index: usize, access: AtomicAccess) -> u64 {
+        let (element, site) = (self.element::<A>(index), Location::caller());
         hook::require_scope(access.scope);
         hook::try_with(|hook| hook.before_atomic(&Place::Shared(element), &access, site));
-        let (address, narrow) = (address(element), size_of::<T>() == 4);
-        // SAFETY: the element's 4 or 8 bytes are in the arena, which no other OS thread reaches.
-        let (old, new) = unsafe {
-            let old = if narrow {
-                address.cast::<u32>().read_unaligned().into()
-            } else {
-                address.cast::<u64>().read_unaligned()
-            };
-            let new = atomic::apply(access, size_of::<T>(), old, false);
-            match new {
-                Some(new) if narrow => address.cast::<u32>().write_unaligned(new as u32),
-                Some(new) => address.cast::<u64>().write_unaligned(new),
-                None => {}
-            }
-            (old, new)
-        };
+        let (size, mut word) = (element.size, [0; 8]);
+        // SAFETY: the bytes are in the arena, which no other OS thread reaches, and are initialised.
+        let bytes = unsafe { core::slice::from_raw_parts_mut(address(element), size) };
+        word[..size].copy_from_slice(bytes);
+        let old = u64::from_le_bytes(word);
+        let new = atomic::apply(access, size, old, false);
+        if let Some(new) = new {
+            bytes.copy_from_slice(&new.to_le_bytes()[..size]);
+        }
         hook::try_with(|hook| {
-            hook.after_atomic(&AtomicEvent { place: Place::Shared(element), access: &access, old, new, site })
+            hook.after_atomic(&AtomicEvent { place: Place::Shared(element), size, access: &access, old, new, site })
         })
         .unwrap_or(old)
     }

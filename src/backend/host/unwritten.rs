@@ -1,44 +1,71 @@
-//! Which elements of each `Global::uninit` have been written. It outlasts a launch, so it is kept for the process.
+//! Which bytes of each `Global::uninit` have been written. It outlasts a launch, so it is kept for the process.
 
+use core::ops::Range;
 use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::collections::BTreeMap;
 use std::sync::{PoisonError, RwLock};
 use std::vec::Vec;
 
+const WORD: usize = u64::BITS as usize;
+
 struct Buffer {
     end: usize,
-    element_bytes: usize,
-    /// A bit for each element.
+    /// A bit for each byte.
     written: Vec<AtomicU64>,
 }
 
 /// By first address. A view has no destructor, so an entry stays until its memory is lent again.
 static BUFFERS: RwLock<BTreeMap<usize, Buffer>> = RwLock::new(BTreeMap::new());
 
-pub fn add_buffer(start: usize, len: usize, element_bytes: usize) {
-    let (mut buffers, end) = (BUFFERS.write().unwrap_or_else(PoisonError::into_inner), start + len * element_bytes);
+pub fn add_buffer(start: usize, bytes: usize) {
+    let (mut buffers, end) = (BUFFERS.write().unwrap_or_else(PoisonError::into_inner), start + bytes);
     if start == end {
         return;
     }
     while let Some((&old, _)) = buffers.range(..end).next_back().filter(|(_, old)| old.end > start) {
         buffers.remove(&old);
     }
-    buffers.insert(start, Buffer { end, element_bytes, written: (0..len.div_ceil(64)).map(|_| 0.into()).collect() });
+    buffers.insert(start, Buffer { end, written: (0..bytes.div_ceil(WORD)).map(|_| 0.into()).collect() });
 }
 
-fn with_bit<R>(address: usize, use_bit: impl FnOnce(&AtomicU64, u64) -> R) -> Option<R> {
+/// Some of the bytes whose bits share a word.
+#[derive(Clone, Copy)]
+pub struct Bytes {
+    /// Of any one of them.
+    address: usize,
+    mask: u64,
+}
+
+fn each_word(addresses: Range<usize>, mut visit: impl FnMut(&AtomicU64, Bytes)) {
     let buffers = BUFFERS.read().unwrap_or_else(PoisonError::into_inner);
-    let (start, buffer) = buffers.range(..=address).next_back().filter(|(_, buffer)| address < buffer.end)?;
-    let index = (address - start) / buffer.element_bytes;
-    Some(use_bit(&buffer.written[index / 64], 1 << (index % 64)))
+    let Some((start, buffer)) = buffers.range(..=addresses.start).next_back() else { return };
+    let (mut address, end) = (addresses.start, addresses.end.min(buffer.end));
+    while address < end {
+        let (word, bit) = ((address - start) / WORD, (address - start) % WORD);
+        let count = (WORD - bit).min(end - address);
+        visit(&buffer.written[word], Bytes { address, mask: u64::MAX >> (WORD - count) << bit });
+        address += count;
+    }
 }
 
 #[cold]
-pub fn is_written(address: usize) -> bool {
-    with_bit(address, |word, bit| word.load(Relaxed) & bit != 0).unwrap_or(true)
+pub fn is_written(addresses: Range<usize>) -> bool {
+    let mut missing = 0;
+    each_word(addresses, |word, bytes| missing |= bytes.mask & !word.load(Relaxed));
+    missing == 0
 }
 
+/// Tells `on_first_write` of those that had not been.
 #[cold]
-pub fn set_written(address: usize, is_written: bool) {
-    with_bit(address, |word, bit| if is_written { word.fetch_or(bit, Relaxed) } else { word.fetch_and(!bit, Relaxed) });
+pub fn set_written(addresses: Range<usize>, mut on_first_write: impl FnMut(Bytes)) {
+    each_word(addresses, |word, bytes| {
+        let mask = bytes.mask & !word.fetch_or(bytes.mask, Relaxed);
+        if mask != 0 {
+            on_first_write(Bytes { mask, ..bytes });
+        }
+    });
+}
+
+pub fn undo(Bytes { address, mask }: Bytes) {
+    each_word(address..address + 1, |word, _| _ = word.fetch_and(!mask, Relaxed));
 }

@@ -5,51 +5,82 @@ use core::sync::atomic::Ordering;
 
 use super::atomic::{access, atom, fence, instruction, with_scope};
 use crate::backend::device::{from_pieces, into_pieces};
-use crate::backend::{AtomicAccess, AtomicOp, Half, Numeric, Pointer, Reduction, Scope, access_width};
+use crate::backend::{Access, AtomicAccess, AtomicOp, Half, Numeric, Pointer, Reduction, Scope};
+
+/// A load or a store, with the cache hint if the access wants it.
+macro_rules! transfer {
+    ($access:ident, $opcode:literal, $space:literal, $hint:literal, $rest:expr, $($operands:tt)*) => {
+        if $access::STREAMS {
+            asm!(concat!($opcode, $space, $hint, $rest), $($operands)*)
+        } else {
+            asm!(concat!($opcode, $space, $rest), $($operands)*)
+        }
+    };
+}
+
+/// `ptxas` converts two floats to 16 bits in one instruction only if it sees them packed like this.
+#[inline(always)]
+fn repack<T>(word: u32) -> u32 {
+    if align_of::<T>() == 2 {
+        pure!("mov.b32 {}, {{{}, {}}};", reg32: u32, reg16 word as u16, reg16 (word >> 16) as u16)
+    } else {
+        word
+    }
+}
 
 macro_rules! pointer {
-    ($name:ident($class:ident: $address:ty) in $space:literal) => {
+    ($name:ident($class:ident: $address:ty) in $space:literal, streams by $hint:literal, $to_generic:literal) => {
         #[doc(hidden)]
         #[derive(Clone, Copy)]
         pub struct $name($address);
 
         impl $name {
             #[inline(always)]
-            fn address<T>(self, index: usize, byte: usize) -> $address {
-                self.0.wrapping_add(index.wrapping_mul(size_of::<T>()).wrapping_add(byte) as $address)
+            fn locate<A: Access>(self, index: usize, byte: usize) -> $address {
+                self.0.wrapping_add(index.wrapping_mul(A::STRIDE).wrapping_add(byte) as $address)
             }
         }
 
         impl Pointer for $name {
             #[inline(always)]
             fn skip(self, bytes: usize) -> Self {
-                Self(self.address::<u8>(bytes, 0))
+                Self(self.0.wrapping_add(bytes as $address))
             }
 
             #[inline(always)]
-            unsafe fn load<T: Copy>(self, index: usize) -> T {
+            fn address(self) -> usize {
+                self.0 as usize
+            }
+
+            #[inline(always)]
+            fn generic_address(self) -> *mut u8 {
+                core::ptr::with_exposed_provenance_mut(pure!(concat!($to_generic, " {}, {};"), reg64: usize, reg64 self.address()))
+            }
+
+            #[inline(always)]
+            unsafe fn load<A: Access>(self, index: usize) -> A::Value {
                 macro_rules! load {
                     ($type:literal, $value_class:ident: $register:ty as $piece:ty) => {
                         from_pieces(|byte| {
                             let piece: $register;
-                            asm!(concat!("ld", $space, $type, " {}, [{}];"), out($value_class) piece,
-                                in($class) self.address::<T>(index, byte), options(nostack, readonly));
+                            transfer!(A, "ld", $space, $hint, concat!($type, " {}, [{}];"), out($value_class) piece,
+                                in($class) self.locate::<A>(index, byte), options(nostack, readonly));
                             piece as $piece
                         })
                     };
                 }
                 // SAFETY: each piece has the access width, and lies in the element that the caller vouches for.
                 unsafe {
-                    match const { access_width::<T>() } {
+                    match A::WIDTH {
                         1 => load!(".u8", reg16: u16 as u8),
                         2 => load!(".b16", reg16: u16 as u16),
                         4 => load!(".b32", reg32: u32 as u32),
                         8 => load!(".b64", reg64: u64 as u64),
                         _ => from_pieces(|byte| {
                             let mut piece = [0_u32; 4];
-                            asm!(concat!("ld", $space, ".v4.b32 {{{}, {}, {}, {}}}, [{}];"),
+                            transfer!(A, "ld", $space, $hint, ".v4.b32 {{{}, {}, {}, {}}}, [{}];",
                                 out(reg32) piece[0], out(reg32) piece[1], out(reg32) piece[2], out(reg32) piece[3],
-                                in($class) self.address::<T>(index, byte), options(nostack, readonly));
+                                in($class) self.locate::<A>(index, byte), options(nostack, readonly));
                             piece
                         }),
                     }
@@ -57,25 +88,26 @@ macro_rules! pointer {
             }
 
             #[inline(always)]
-            unsafe fn store<T: Copy>(self, index: usize, value: T) {
+            unsafe fn store<A: Access>(self, index: usize, value: A::Value) {
                 macro_rules! store {
                     ($type:literal, $value_class:ident: $register:ty as $piece:ty) => {
                         into_pieces(value, |byte, piece: $piece| {
-                            asm!(concat!("st", $space, $type, " [{}], {};"), in($class) self.address::<T>(index, byte),
+                            transfer!(A, "st", $space, $hint, concat!($type, " [{}], {};"), in($class) self.locate::<A>(index, byte),
                                 in($value_class) <$register>::from(piece), options(nostack));
                         })
                     };
                 }
                 // SAFETY: each piece has the access width, and lies in the element that the caller vouches for.
                 unsafe {
-                    match const { access_width::<T>() } {
+                    match A::WIDTH {
                         1 => store!(".u8", reg16: u16 as u8),
                         2 => store!(".b16", reg16: u16 as u16),
                         4 => store!(".b32", reg32: u32 as u32),
                         8 => store!(".b64", reg64: u64 as u64),
                         _ => into_pieces(value, |byte, piece: [u32; 4]| {
-                            asm!(concat!("st", $space, ".v4.b32 [{}], {{{}, {}, {}, {}}};"),
-                                in($class) self.address::<T>(index, byte),
+                            let piece = piece.map(repack::<A::Value>);
+                            transfer!(A, "st", $space, $hint, ".v4.b32 [{}], {{{}, {}, {}, {}}};",
+                                in($class) self.locate::<A>(index, byte),
                                 in(reg32) piece[0], in(reg32) piece[1], in(reg32) piece[2], in(reg32) piece[3],
                                 options(nostack));
                         }),
@@ -84,17 +116,17 @@ macro_rules! pointer {
             }
 
             #[inline(always)]
-            unsafe fn atomic<T: Copy>(self, index: usize, access: AtomicAccess) -> u64 {
-                let address = self.address::<T>(index, 0);
+            unsafe fn atomic<A: Access>(self, index: usize, access: AtomicAccess) -> u64 {
+                let address = self.locate::<A>(index, 0);
                 // SAFETY: the instruction has the size of the element that the caller vouches for.
                 unsafe {
-                    if const { size_of::<T>() == 2 } {
+                    if const { A::WIDTH == 2 } {
                         access!(access, $space, $class(address), reg16: u16, "16",
                             #[cfg(target_feature = "sm_90")]
                             (_, Numeric::Half(Half::Bf16)) => ".add.noftz.bf16",
                             (_, _) => ".add.noftz.f16",
                         )
-                    } else if const { size_of::<T>() == 4 } {
+                    } else if const { A::WIDTH == 4 } {
                         access!(access, $space, $class(address), reg32: u32, "32", integers,
                             #[cfg(target_feature = "sm_90")]
                             (AtomicOp::Update(_), Numeric::Half(Half::Bf16)) => ".add.noftz.bf16x2",
@@ -109,13 +141,22 @@ macro_rules! pointer {
     };
 }
 
-pointer!(GlobalPointer(reg64: u64) in ".global");
-pointer!(SharedPointer(reg32: u32) in ".shared");
-pointer!(PeerPointer(reg32: u32) in ".shared::cluster");
+pointer!(GlobalPointer(reg64: u64) in ".global", streams by ".cs", "cvta.global.u64");
+pointer!(SharedPointer(reg32: u32) in ".shared", streams by "", "cvta.shared.u64");
+pointer!(PeerPointer(reg32: u32) in ".shared::cluster", streams by "", "cvta.shared::cluster.u64");
+pointer!(GenericPointer(reg64: u64) in "", streams by ".cs", "mov.u64");
+
+/// # Safety
+/// See [`Backend::load_input`](crate::backend::Backend::load_input).
+#[inline(always)]
+pub unsafe fn load_input<A: Access>(value: *const A::Value) -> A::Value {
+    // SAFETY: the caller says so. Input may be in any space, and `ptxas` works out which.
+    unsafe { GenericPointer(value.expose_provenance() as u64).load::<A>(0) }
+}
 
 impl GlobalPointer {
     #[inline(always)]
-    pub fn new(generic: *mut u8) -> Self {
+    pub fn new<T>(generic: *mut T) -> Self {
         let address;
         // SAFETY: this converts an address and touches no memory.
         unsafe {

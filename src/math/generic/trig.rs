@@ -36,8 +36,9 @@ fn reduce_large(x: Real) -> (i32, Real) {
 
     // Long multiplication by three words, of which the top two are kept: `n` is their first two bits.
     let (mut lower_word, mut sum, mut turns) = (TWO_OVER_PI[first_word + 3], 0, 0);
-    for &word in TWO_OVER_PI[first_word..][..3].iter().rev() {
+    for nth in (first_word as u32..first_word as u32 + 3).rev() {
         unroll::<1>();
+        let word = TWO_OVER_PI[(nth as usize).min(TWO_OVER_PI.len() - 1)];
         let factor = (join(word, lower_word) << shift) >> WORD;
         sum = (sum >> WORD) + Wide::from(digits) * factor;
         turns = turns >> WORD | sum << WORD;

@@ -12,6 +12,8 @@ mod pow;
 mod trig;
 
 use core::f32::consts;
+// Lanes seldom agree, so computing both sides is cheaper than a branch.
+use core::hint::select_unpredictable;
 
 use arithmetic::{BIAS, FRACTION_BITS, Pair, ROUNDER, nearest_integer, polynomial, scale};
 use coefficients::{ATAN, ERF, ERF_TAIL, EXP, LN_1P, LOG2_E, TAN, TANH};
@@ -116,14 +118,14 @@ pub fn atan2(y: f32, x: f32) -> f32 {
 pub fn tanh(x: f32) -> f32 {
     let power = Hardware::approximate(FlushedExp2, x.abs() * (2.0 * consts::LOG2_E));
     let large = fma(Hardware::approximate(FlushedReciprocal, power + 1.0), -2.0, 1.0).copysign(x);
-    if x.abs() < 0.875 { odd_polynomial(TANH, x) } else { large }
+    select_unpredictable(x.abs() < 0.875, odd_polynomial(TANH, x), large)
 }
 
 #[inline(always)]
 pub fn erf(x: f32) -> f32 {
     let large = 1.0 - Hardware::approximate(FlushedExp2, polynomial(ERF_TAIL, x.abs().min(4.0)));
     let small = fma(polynomial(ERF, x * x), x, x);
-    if x.abs() > 1.0 { large.copysign(x) } else { small }
+    select_unpredictable(x.abs() > 1.0, large.copysign(x), small)
 }
 
 /// The hardware estimates `x^(-2/3)`, and one step of Newton's method corrects the root that this gives.

@@ -43,13 +43,13 @@ impl Kind {
     }
 }
 
-const LAST_STEP: u16 = (1 << 11) - 1;
+const LAST_STEP: u16 = (1 << 9) - 1;
 
 /// Two whole words, so that it travels in registers: narrow fields would stall every copy.
 #[derive(Clone, Copy)]
 pub struct Access {
     pub thread: u64,
-    /// From the top: the epoch, the site, the step, the scope and the kind.
+    /// From the top: the epoch, the site, the width, the step, the scope and the kind.
     stamp: NonZero<u64>,
 }
 
@@ -67,6 +67,18 @@ impl Access {
                     | (scope as u64) << 2
                     | kind as u64),
         }
+    }
+
+    /// For an atomic, of 2, 4 or 8 bytes.
+    #[inline(always)]
+    pub fn with_width(self, bytes: usize) -> Self {
+        Self { stamp: self.stamp | u64::from(bytes.ilog2()) << 13, ..self }
+    }
+
+    /// In bytes, if it is atomic.
+    #[inline(always)]
+    pub fn width(self) -> u8 {
+        1 << (self.stamp.get() >> 13 & 3)
     }
 
     #[inline(always)]

@@ -17,7 +17,7 @@ use super::release_sequence::ReleaseSequence;
 use super::shadow::{AtomicElements, ShadowMemory};
 use super::shared::SharedHistories;
 use crate::LaneMask;
-use crate::backend::host::global::{GlobalElement, StandIn};
+use crate::backend::host::element::{GlobalElement, StandIn};
 use crate::backend::host::hook::{AtomicEvent, Place, SharedElement, Site};
 use crate::backend::host::unwritten;
 use crate::backend::{AtomicAccess, AtomicOp, Scope};
@@ -123,32 +123,25 @@ impl Context<'_> {
             shadow.meter.enforce();
         };
         let (page, nth) = cache.find(&shadow.pages, &shadow.meter, element);
-        let (was_atomic, race, stand_in) = shadow.with_page(
+        let (stand_in, outcome) = shadow.with_page(
             page,
             #[inline(always)]
-            |page| {
-                let stand_in = page.prepare(nth, element, intent, &shadow.meter);
-                let history = page.history(nth);
-                let outcome = (history.last_write_is_atomic(), history.record(access, now, &compact), stand_in);
-                page.allocated |= history.has_allocated();
-                outcome
-            },
+            |page| (page.prepare(nth, element, intent, &shadow.meter), page.note(nth, element, access, now, &compact)),
         );
         let named = || Element { array: Array::Global(element.label), index: element.index };
-        if let Some(earlier) = race {
+        if let Some(earlier) = outcome.race {
             self.race(named(), earlier, access, now);
         }
-        if element.starts_unwritten && !unwritten::is_written(element.address()) {
+        if element.starts_unwritten && !unwritten::is_written(element.part_addresses()) {
             if reads {
                 self.uninitialized(named(), access, now);
             }
             if access.kind().writes() {
-                shadow.meter.keep(2 * size_of::<usize>());
-                lock(&shadow.pass.first_writes).push(element.address());
-                unwritten::set_written(element.address(), true);
+                shadow.meter.keep(2 * size_of::<unwritten::Bytes>());
+                unwritten::set_written(element.part_addresses(), |bytes| lock(&shadow.pass.first_writes).push(bytes));
             }
         }
-        (was_atomic, stand_in)
+        (outcome.last_write_was_atomic, stand_in)
     }
 }
 
@@ -245,15 +238,18 @@ impl Observer for Checker<'_> {
             self.order.present(rank),
         );
         let kind = if writes { Kind::AtomicWrite } else { Kind::AtomicRead };
-        let access = Access::new(now.thread, reserved.unwrap_or(now.epoch), site, kind, scope);
+        let access = Access::new(now.thread, reserved.unwrap_or(now.epoch), site, kind, scope).with_width(event.size);
 
         // Checked before it acquires: had it come a little sooner, it would have acquired nothing.
         let publishes = writes && self.order.publishes(rank, ordering);
         let mut global_atomics;
         let (carries_on, AtomicElements { sequences, versions }) = match &event.place {
-            Place::Global(element) => {
-                let (was_atomic, _) =
-                    self.context.record_global(&mut self.page_cache, element, access, (reads, Intent::Read), &now);
+            Place::Global(parts) => {
+                let mut was_atomic = true;
+                for part in *parts {
+                    was_atomic &=
+                        self.context.record_global(&mut self.page_cache, part, access, (reads, Intent::Read), &now).0;
+                }
                 if plan.options.seed.is_none() && !publishes && !shadow.pass.has_sequences.load(Relaxed) {
                     return event.old;
                 }
@@ -268,8 +264,9 @@ impl Observer for Checker<'_> {
         };
         let mut versions = plan.options.seed.map(|_| versions.entry(key).or_default());
         if let Some(versions) = &mut versions {
-            if !carries_on || versions.is_empty() {
-                versions.clear();
+            // The values differ if an atomic of another width has come between.
+            if !carries_on || versions.latest() != Some((event.old, event.size)) {
+                versions.restart(event.size);
                 versions.push(event.old, ReleaseSequence::default(), None);
             }
             if !writes {

@@ -55,7 +55,10 @@ impl Context<'_> {
 
     fn cure(&self, array: Array, earlier: Access, later: Access, now: &Present<'_>) -> &'static str {
         let warp = |access: Access| self.plan.places[access.thread as usize % self.plan.cluster_size()].warp;
-        if earlier.kind().is_atomic() && later.kind().is_atomic() {
+        let are_atomic = earlier.kind().is_atomic() && later.kind().is_atomic();
+        if are_atomic && earlier.width() != later.width() {
+            "atomics of different widths are not atomic to each other: use one width, or put a barrier between them"
+        } else if are_atomic {
             "widen the atomics' scope, so that each includes the other thread"
         } else if earlier.site() == later.site() {
             "give each thread an element of its own, use `atomic(i)`, or put a barrier between the rounds"

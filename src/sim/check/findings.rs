@@ -5,7 +5,7 @@ use core::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::Mutex;
 use std::{format, vec, vec::Vec};
 
-use crate::backend::host::global::Label;
+use crate::backend::host::element::Label;
 use crate::backend::host::hook::Site;
 use crate::sim::lock;
 use crate::sim::report::{Fault, Finding};

@@ -39,14 +39,23 @@ struct Many {
     charge: Charge,
 }
 
-/// Those of one kind and scope.
+/// Those of one kind, scope and width.
 #[derive(Clone)]
 struct Atomics {
     kind: Kind,
     scope: Scope,
+    width: u8,
     /// The first thread of the block that made them all, if one did.
     sole_block: Option<u64>,
     accesses: AccessList,
+}
+
+/// What an access found.
+#[derive(Clone, Copy)]
+pub struct Outcome {
+    pub race: Option<Access>,
+    pub written: bool,
+    pub last_write_was_atomic: bool,
 }
 
 impl History {
@@ -83,7 +92,7 @@ impl History {
     }
 
     #[inline(always)]
-    pub fn last_write_is_atomic(&self) -> bool {
+    fn last_write_is_atomic(&self) -> bool {
         matches!(&self.since, Since::Other(Some(many)) if many.atomically_written)
     }
 
@@ -102,9 +111,26 @@ impl History {
             }
     }
 
-    /// Adds `access`, made at `now`, and gives an earlier one that it races with.
+    /// Adds `access`, made at `now`.
     #[inline(always)]
-    pub fn record(&mut self, access: Access, now: &Present<'_>, compact: Compact<'_>) -> Option<Access> {
+    pub fn note(&mut self, access: Access, now: &Present<'_>, compact: Compact<'_>) -> Outcome {
+        let (written, last_write_was_atomic) = (self.written(), self.last_write_is_atomic());
+        Outcome { race: self.record(access, now, compact), written, last_write_was_atomic }
+    }
+
+    /// The same, for an access to all of `histories`.
+    pub fn note_all(histories: &mut [Self], access: Access, now: &Present<'_>, compact: Compact<'_>) -> Outcome {
+        let outcomes = histories.iter_mut().map(|history| history.note(access, now, compact));
+        outcomes.fold(Outcome { race: None, written: true, last_write_was_atomic: true }, |all, one| Outcome {
+            race: all.race.or(one.race),
+            written: all.written && one.written,
+            last_write_was_atomic: all.last_write_was_atomic && one.last_write_was_atomic,
+        })
+    }
+
+    /// Gives an earlier access that it races with.
+    #[inline(always)]
+    fn record(&mut self, access: Access, now: &Present<'_>, compact: Compact<'_>) -> Option<Access> {
         let mut race = None;
         let write = self.write;
         match (access.kind(), &mut self.since) {
@@ -151,12 +177,13 @@ impl Many {
 
     /// For any but a plain write.
     fn record(&mut self, access: Access, now: &Present<'_>, compact: Compact<'_>) -> Option<Access> {
-        let (kind, scope) = (access.kind(), access.scope());
+        let (kind, scope, width) = (access.kind(), access.scope(), access.width());
         let mut race = if kind.writes() { self.reads.first_unordered(now, |_| true) } else { None };
         let mut own = None;
         for (nth, earlier) in self.atomics.iter_mut().enumerate() {
-            own = own.or((earlier.kind == kind && earlier.scope == scope).then_some(nth));
-            let both = kind.is_atomic().then(|| earlier.scope.min(scope));
+            own = own.or((earlier.kind == kind && earlier.scope == scope && earlier.width == width).then_some(nth));
+            // PTX makes two accesses atomic to each other only if they overlap completely.
+            let both = (kind.is_atomic() && earlier.width == width).then(|| earlier.scope.min(scope));
             // Skipping what cannot race keeps a busy counter's cost constant.
             let is_safe = both.is_some_and(|both| both >= Scope::Device || earlier.sole_block == Some(now.block_start));
             if race.is_none() && !is_safe && (earlier.kind.writes() || kind.writes()) {
@@ -171,7 +198,7 @@ impl Many {
         }
         let own = own.unwrap_or_else(|| {
             self.atomics.reserve_exact(1);
-            self.atomics.push(Atomics { kind, scope, sole_block: None, accesses: AccessList::default() });
+            self.atomics.push(Atomics { kind, scope, width, sole_block: None, accesses: AccessList::default() });
             self.charge = Charge::new(size_of::<Self>() + size_of_val(&self.atomics[..]));
             self.atomics.len() - 1
         });

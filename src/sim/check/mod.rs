@@ -10,6 +10,7 @@ mod describe;
 mod explain;
 mod findings;
 mod finished;
+mod granules;
 mod history;
 mod meter;
 mod order;

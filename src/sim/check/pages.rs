@@ -9,12 +9,16 @@ use core::ptr::NonNull;
 use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
-use std::{vec, vec::Vec};
+use std::{boxed::Box, vec, vec::Vec};
 
-use super::history::History;
+use super::access::Access;
+use super::access_list::Compact;
+use super::granules::Granules;
+use super::history::{History, Outcome};
 use super::meter::Meter;
+use super::order::Present;
 use super::spin_lock::SpinLock;
-use crate::backend::host::global::{GlobalElement, StandIn};
+use crate::backend::host::element::{GlobalElement, Shape, StandIn};
 use crate::sim::lock;
 
 const PAGE: usize = u128::BITS as usize;
@@ -27,7 +31,7 @@ const MOST_SPARE: usize = 14 << 10;
 static SPARE: Mutex<Vec<Arc<SpinLock<Page>>>> = Mutex::new(Vec::new());
 
 /// The shape of a page's elements, and the address of its first.
-type Key = (usize, usize);
+type Key = (Shape, usize);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Intent {
@@ -40,7 +44,9 @@ pub enum Intent {
 pub struct Page {
     /// Dropped only if one of them has allocated, which spares most pages a last pass through the cache.
     histories: ManuallyDrop<[History; PAGE]>,
-    pub allocated: bool,
+    allocated: bool,
+    /// They take the place of those, once an access has been to only part of an element.
+    granules: Option<Box<Granules>>,
     /// What each element held before the launch first wrote it, for a rewind.
     originals: Vec<u8>,
     saved: u128,
@@ -60,6 +66,7 @@ impl Page {
     fn drop_histories(&mut self) {
         if core::mem::take(&mut self.allocated) {
             self.histories.fill_with(History::default);
+            self.granules = None;
         }
     }
 
@@ -115,8 +122,28 @@ impl Page {
     }
 
     #[inline(always)]
-    pub fn history(&mut self, nth: usize) -> &mut History {
-        &mut self.histories[nth]
+    pub fn note(
+        &mut self,
+        nth: usize,
+        element: &GlobalElement<'_>,
+        access: Access,
+        now: &Present<'_>,
+        compact: Compact<'_>,
+    ) -> Outcome {
+        if self.granules.is_some() || !element.is_whole() {
+            return History::note_all(self.granules_of(nth, element), access, now, compact);
+        }
+        let outcome = self.histories[nth].note(access, now, compact);
+        self.allocated |= self.histories[nth].has_allocated();
+        outcome
+    }
+
+    #[inline(never)]
+    fn granules_of(&mut self, nth: usize, element: &GlobalElement<'_>) -> &mut [History] {
+        let (size, part) = (element.size(), element.part());
+        self.allocated = true;
+        let inherit = || Granules::of(&*self.histories, size, PAGE * size, size.trailing_zeros()).into();
+        self.granules.get_or_insert_with(inherit).covering(nth * size + part.start, part.len())
     }
 }
 
@@ -159,6 +186,7 @@ fn blank_page() -> Arc<SpinLock<Page>> {
         return Arc::new(SpinLock::new(Page {
             histories,
             allocated: false,
+            granules: None,
             originals: vec![],
             saved: 0,
             to_restore: 0,

@@ -45,8 +45,8 @@ pub(super) struct PassState {
     pub atomics: Mutex<AtomicElements>,
     /// What the sequentially consistent fences of device scope have known.
     pub fences: Mutex<Clock>,
-    /// The addresses of the elements of `Global::uninit` that it was the first to write.
-    pub first_writes: Mutex<Vec<usize>>,
+    /// The bytes of `Global::uninit` that it was the first to write.
+    pub first_writes: Mutex<Vec<unwritten::Bytes>>,
     /// Whether another pass follows if this one uses atomics.
     pub is_rehearsal: bool,
     has_helpers: AtomicBool,
@@ -67,7 +67,7 @@ impl ShadowMemory {
 
     /// Readies it, and the kernel's buffers, for another pass. One that `explains` gives races better help.
     pub fn rewind(&mut self, plan: &Plan, explains: bool) {
-        lock(&self.pass.first_writes).iter().for_each(|&address| unwritten::set_written(address, false));
+        lock(&self.pass.first_writes).drain(..).for_each(unwritten::undo);
         self.pass = PassState { log: explains.then(Mutex::default), ..PassState::default() };
         let bytes = self.pages.rewind();
         self.meter = Meter::new(plan.options.memory_limit, bytes);

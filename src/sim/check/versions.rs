@@ -27,6 +27,7 @@ pub struct Version {
 pub struct Versions {
     /// The oldest is first.
     recent: Vec<Version>,
+    size: usize,
     /// Whether any write to the element has been a release.
     pub was_released: bool,
 }
@@ -46,12 +47,14 @@ impl Versions {
         });
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.recent.is_empty()
+    /// Its value and its size.
+    pub fn latest(&self) -> Option<(u64, usize)> {
+        Some((self.recent.last()?.value, self.size))
     }
 
-    pub fn clear(&mut self) {
+    pub fn restart(&mut self, size: usize) {
         self.recent.clear();
+        self.size = size;
     }
 
     /// Chooses the version that `load` sees. There must be one.

@@ -9,7 +9,7 @@ use super::panic::{self, Panic};
 use super::pass::Pass;
 use super::paths::Paths;
 use super::position::Position;
-use crate::backend::host::global::{GlobalElement, StandIn};
+use crate::backend::host::element::{GlobalElement, StandIn};
 use crate::backend::host::hook::{AtomicEvent, Call, Hook, Place, SharedElement, Site, Wait};
 use crate::backend::host::shared::{SharedArray, SharedPointer};
 use crate::backend::host::switch;
@@ -195,7 +195,7 @@ impl<O: Observer + ?Sized> Hook for Hooks<'_, O> {
         self.observer.borrow_mut().shared_access(self.position.rank(), element, true, site);
     }
 
-    fn before_atomic(&self, place: &Place<'_>, access: &AtomicAccess, site: Site) -> Option<StandIn> {
+    fn before_atomic(&self, place: &Place<'_>, access: &AtomicAccess, site: Site) {
         let (is_global, is_store) = (matches!(place, Place::Global(_)), access.op == AtomicOp::Store);
         let next = NextAtomic { position: self.order.get(), earlier: self.earlier_atomics(), is_store };
         if self.pass.reorders && !self.flags.is_probing.get() && self.pass.policy.preempts(next) {
@@ -205,12 +205,16 @@ impl<O: Observer + ?Sized> Hook for Hooks<'_, O> {
         if access.ordering == Ordering::SeqCst && self.pass.plan.options.seed.is_some() {
             self.fence(Ordering::SeqCst, access.scope, site);
         }
-        let Place::Global(element) = place else { return None };
-        self.take_turn(site);
-        if access.op == AtomicOp::Load {
-            self.pass.note_global_load();
+        if is_global {
+            self.take_turn(site);
+            if access.op == AtomicOp::Load {
+                self.pass.note_global_load();
+            }
         }
-        self.observer.borrow_mut().before_global_atomic(element, access.op != AtomicOp::Load)
+    }
+
+    fn atomic_stand_in(&self, element: &GlobalElement<'_>, may_write: bool) -> Option<StandIn> {
+        self.observer.borrow_mut().before_global_atomic(element, may_write)
     }
 
     fn after_atomic(&self, event: &AtomicEvent<'_>) -> u64 {

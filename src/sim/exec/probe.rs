@@ -10,7 +10,7 @@ use core::sync::atomic::Ordering;
 use std::rc::Rc;
 
 use super::hooks::{Hooks, Yield};
-use crate::backend::host::global::{GlobalElement, StandIn};
+use crate::backend::host::element::{GlobalElement, StandIn};
 use crate::backend::host::hook::{AtomicEvent, Call, Hook, Place, SharedElement, Site};
 use crate::backend::host::shared::{SharedArray, SharedPointer};
 use crate::backend::host::switch;
@@ -105,8 +105,12 @@ impl Hook for Probe<'_> {
         wiped(|| self.hooks.shared_write(element, site));
     }
 
-    fn before_atomic(&self, place: &Place<'_>, access: &AtomicAccess, site: Site) -> Option<StandIn> {
-        wiped(|| self.hooks.before_atomic(place, access, site))
+    fn before_atomic(&self, place: &Place<'_>, access: &AtomicAccess, site: Site) {
+        wiped(|| self.hooks.before_atomic(place, access, site));
+    }
+
+    fn atomic_stand_in(&self, element: &GlobalElement<'_>, may_write: bool) -> Option<StandIn> {
+        wiped(|| self.hooks.atomic_stand_in(element, may_write))
     }
 
     fn after_atomic(&self, event: &AtomicEvent<'_>) -> u64 {

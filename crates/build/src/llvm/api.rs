@@ -161,6 +161,8 @@ functions! {
     LLVMGetFastMathFlags(Ref) -> c_uint;
     LLVMSetFastMathFlags(Ref, c_uint);
     LLVMGetGEPSourceElementType(Ref) -> Ref;
+    LLVMGetNumIndices(Ref) -> c_uint;
+    LLVMGetIndices(Ref) -> *const c_uint;
     LLVMGetAlignment(Ref) -> c_uint;
     LLVMGetNumSuccessors(Ref) -> c_uint;
     LLVMGetSuccessor(Ref, c_uint) -> Ref;

@@ -29,8 +29,8 @@ numbered!(
     Opcode {
         Br = 2, Switch = 3, Unreachable = 7, Add = 8, FAdd = 9, Sub = 10, FSub = 11, Mul = 12, FMul = 13, UDiv = 14, URem = 17,
         FRem = 19, Shl = 20, LShr = 21, AShr = 22, And = 23, Or = 24, Xor = 25, Alloca = 26, Load = 27, Store = 28,
-        GetElementPtr = 29, Trunc = 30, ZExt = 31, SExt = 32,  ICmp = 42, Phi = 44, Call = 45, Select = 46,
-        Fence = 55, CmpXchg = 56, AtomicRmw = 57, AddrSpaceCast = 60, Freeze = 68,
+        GetElementPtr = 29, Trunc = 30, ZExt = 31, SExt = 32, BitCast = 41, ICmp = 42, Phi = 44, Call = 45, Select = 46,
+        ExtractValue = 53, Fence = 55, CmpXchg = 56, AtomicRmw = 57, AddrSpaceCast = 60, Freeze = 68,
     }
 );
 
@@ -268,6 +268,20 @@ impl<'m> Value<'m> {
     pub fn alignment(self) -> u32 {
         assert!(self.is(Opcode::Load));
         llvm!(self.module.api, LLVMGetAlignment(self.raw))
+    }
+
+    /// Which element it is, if it is taken from an array value.
+    pub fn array_index(self) -> Option<u32> {
+        const ARRAY: i32 = 11;
+        let api = self.module.api;
+        let is_element = self.is(Opcode::ExtractValue)
+            && llvm!(api, LLVMGetNumIndices(self.raw)) == 1
+            && llvm!(api, LLVMGetTypeKind(self.operand(0).ty().raw)) == ARRAY;
+        is_element.then(|| {
+            let indices = llvm!(api, LLVMGetIndices(self.raw));
+            // SAFETY: it has one index.
+            unsafe { indices.read() }
+        })
     }
 
     /// Lets a float sum or product fuse with its neighbour.
