@@ -208,6 +208,18 @@ LAYOUT_OF(permute32, cuda::fast_mod_div<u32>, u32)
 LAYOUT_OF(permute64, cuda::fast_mod_div<u64>, u64)
 LAYOUT_OF(permute31, cuda::fast_mod_div<int>, int)
 
+// Block 256, launched as cooperative.
+KERNEL void __launch_bounds__(256) relax(float* cells, u64 n, u32 steps) {
+  auto grid = cooperative_groups::this_grid();
+  for (u32 step = 0; step < steps; step++) {
+    for (u64 pair = u64(blockIdx.x) * 256 + threadIdx.x; pair < n / 2; pair += u64(gridDim.x) * 256) {
+      u64 left = 2 * pair + step % 2;
+      if (left + 2 < n) cells[left + 1] = 0.5f * (cells[left] + cells[left + 2]);
+    }
+    grid.sync();
+  }
+}
+
 #if __CUDA_ARCH__ >= 900
 // Block 256, cluster 4: one sum per cluster.
 KERNEL void __launch_bounds__(256) __cluster_dims__(4)

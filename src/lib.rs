@@ -64,6 +64,7 @@ backend::host_only! {
     pub mod sim;
 }
 
+pub use collectives::Group;
 pub use handles::{Cluster, LaneMask, Lanes, NamedBarrier, Thread, ThreadBlock, ThreadBlockGrid, Warp, warp_size};
 pub use index::{Dim3, Idx3, X, Y, Z};
 pub use kernel::Parameter;

@@ -40,6 +40,7 @@ pub struct Limits {
     pub block_shared_bytes: usize,
     pub has_named_barriers: bool,
     pub has_counting_barriers: bool,
+    pub has_grid_barrier: bool,
     /// Whether a warp's lanes can meet from different places in the code.
     pub has_independent_lanes: bool,
     /// Whether an atomic `f32` sum in global memory takes subnormals for zero.
@@ -58,6 +59,7 @@ pub const NVIDIA: Limits = Limits {
     block_shared_bytes: 227 << 10,
     has_named_barriers: true,
     has_counting_barriers: true,
+    has_grid_barrier: true,
     has_independent_lanes: true,
     flushes_atomic_sums: true,
     multiprocessors: 132,
@@ -74,6 +76,7 @@ const AMD_64: Limits = Limits {
     block_shared_bytes: 64 << 10,
     has_named_barriers: false,
     has_counting_barriers: false,
+    has_grid_barrier: false,
     has_independent_lanes: false,
     flushes_atomic_sums: false,
     multiprocessors: 104,

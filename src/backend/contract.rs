@@ -227,6 +227,12 @@ pub trait HasClusters {}
 pub trait HasNamedBarriers {}
 
 #[diagnostic::on_unimplemented(
+    message = "the grid barrier is not available on AMD GPUs",
+    note = "AMD's runtime has no stable way to tell a kernel that all its blocks are running: use a second launch"
+)]
+pub trait HasGridBarrier {}
+
+#[diagnostic::on_unimplemented(
     message = "printing from a kernel is not available on AMD GPUs",
     note = "print under `sim`, or write the values to a `Global`"
 )]

@@ -26,8 +26,21 @@ pub fn trap() -> ! {
     core::intrinsics::abort()
 }
 
-/// The float operations that LLVM has for every GPU.
-pub mod floats {
+/// Calls the LLVM intrinsic of this name, which has no precondition.
+macro_rules! intrinsic {
+    ($name:literal($($argument:ident),*): $type:ty) => {{
+        unsafe extern "C" {
+            #[link_name = concat!("llvm.", $name)]
+            safe fn function($($argument: $type),*) -> $type;
+        }
+        function($($argument),*)
+    }};
+}
+pub(super) use intrinsic;
+
+/// The operations that LLVM has for every GPU.
+pub mod arithmetic {
+    use super::intrinsic;
     use crate::backend::Rounding;
 
     macro_rules! floats {
@@ -50,6 +63,16 @@ pub mod floats {
     floats! {
         f32: fma_f32, sqrt_f32, round_f32;
         f64: fma_f64, sqrt_f64, round_f64;
+    }
+
+    #[inline(always)]
+    pub fn funnel_shift_left(low: u32, high: u32, amount: u32) -> u32 {
+        intrinsic!("fshl.i32"(high, low, amount): u32)
+    }
+
+    #[inline(always)]
+    pub fn funnel_shift_right(low: u32, high: u32, amount: u32) -> u32 {
+        intrinsic!("fshr.i32"(high, low, amount): u32)
     }
 }
 
@@ -116,20 +139,23 @@ pub(super) unsafe fn into_pieces<T: Copy, P>(value: T, store: impl Fn(usize, P))
 #[macro_export]
 #[allow_internal_unstable(abi_gpu_kernel)]
 macro_rules! __kernel_entry {
-    ($name:ident, $shape:expr, [$($done:tt)*] [] $first:ident: $type:ty, $($rest:tt)*) => {
+    ($name:ident, $body:tt, $shape:expr, [$($done:tt)*] [] $first:ident: $type:ty, $($rest:tt)*) => {
         // Each expansion makes a distinct `second`.
-        $crate::__kernel_entry!($name, $shape, [$($done)* (
+        $crate::__kernel_entry!($name, $body, $shape, [$($done)* (
             $first: $type, second: <$type as $crate::Parameter>::Second,
             <$type as $crate::Parameter>::assemble($first, second)
         )] $($rest)*);
     };
-    ($name:ident, $shape:expr, [$($done:tt)*] [$model:ident] $first:ident: $type:ty, $($rest:tt)*) => {
-        $crate::__kernel_entry!($name, $shape, [$($done)* (
+    ($name:ident, $body:tt, $shape:expr, [$($done:tt)*] [$model:ident] $first:ident: $type:ty, $($rest:tt)*) => {
+        $crate::__kernel_entry!($name, $body, $shape, [$($done)* (
             $first: $type, _nothing: (), $crate::__private::assemble_like::<$type, _>($first, &$model)
         )] $($rest)*);
     };
-    ($name:ident, $shape:expr, [$(($first:ident: $type:ty, $second:ident: $second_type:ty, $value:expr))*]) => {
+    ($name:ident, [$($body:tt)*], $shape:expr, [$(($first:ident: $type:ty, $second:ident: $second_type:ty, $value:expr))*]) => {
         const _: () = {
+            // A parameter may have the kernel's name. The type also proves that the call is safe.
+            const __THREADGRID_BODY: fn($($type),*) = $($body)*;
+
             #[unsafe(export_name = stringify!($name))]
             #[allow(improper_ctypes_definitions, improper_gpu_kernel_arg, clippy::too_many_arguments)]
             unsafe extern "gpu-kernel" fn __threadgrid_entry(
@@ -144,8 +170,6 @@ macro_rules! __kernel_entry {
                     __THREADGRID_BODY($($first),*);
                 }
             }
-            // A parameter may have the kernel's name.
-            use $name as __THREADGRID_BODY;
         };
     };
 }

@@ -61,6 +61,8 @@ backend! {
     fn fail(failure: Failure, message: fmt::Arguments<'_>) -> !;
     /// Fails, where that can be known, if a buffer is not aligned to `width`.
     fn check_alignment(address: usize, width: usize);
+    /// Fails if a cooperative kernel's blocks might not all be running.
+    fn enter_kernel(is_cooperative: bool);
     fn print(text: fmt::Arguments<'_>);
 
     fn fence(ordering: Ordering, scope: Scope);
@@ -71,6 +73,7 @@ backend! {
     fn block_barrier_any(predicate: bool) -> Option<bool>;
     fn named_barrier(id: u32, warps: u32, and_wait: bool);
     fn cluster_barrier();
+    fn grid_barrier();
     fn warp_barrier(mask: u64);
 
     /// The source lane's word, or else the caller's own; and whether the source was within `bound`.

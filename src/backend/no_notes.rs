@@ -15,3 +15,7 @@ pub fn scratch_in_use() -> bool {
 
 #[inline(always)]
 pub fn scratch_published() {}
+
+#[allow(dead_code, reason = "only NVIDIA has it")]
+#[inline(always)]
+pub fn grid_barrier() {}

@@ -19,6 +19,10 @@ unsafe extern "C" {
     #[link_name = "threadgrid.note.scratch_published"]
     pub safe fn scratch_published();
 
+    /// The caller waits for the whole grid, which only a cooperative kernel may.
+    #[link_name = "threadgrid.declare.grid_barrier"]
+    pub safe fn grid_barrier();
+
     /// Gives the function that calls it an array of this many bytes. The argument is a constant.
     #[link_name = "threadgrid.declare.shared"]
     pub safe fn declare_shared(bytes: usize) -> super::current::SharedAddress;
@@ -37,6 +41,7 @@ unsafe extern "C" {
         cluster_z: u32,
         min_blocks: u32,
         max_registers: u32,
+        is_cooperative: u32,
     );
 }
 
@@ -67,6 +72,7 @@ macro_rules! __declare_launch {
             const { $shape.cluster.z },
             const { $shape.min_blocks },
             const { $shape.max_registers },
+            const { $shape.is_cooperative as u32 },
         )
     };
 }

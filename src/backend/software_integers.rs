@@ -1,6 +1,6 @@
 //! Packed integer operations in plain Rust, for a target with no instruction of its own for them.
+#![allow(dead_code, reason = "each backend takes only what its hardware lacks")]
 
-/// LLVM finds AMD's instruction in this, on the chips that have one.
 #[inline(always)]
 pub fn dot4(words: [u32; 2], are_signed: [bool; 2], mut sum: u32) -> u32 {
     for nth in 0..4 {

@@ -1,4 +1,4 @@
-//! Reduce, scan and broadcast, as methods of `Warp` and `ThreadBlock`.
+//! Reduce, scan and broadcast, as methods of `Warp`, `Lanes` and `ThreadBlock`.
 //!
 //! Operands keep their order, so an operation need only be associative, and it is applied only to
 //! runs of real inputs. The grouping depends only on the shape, so floats come out the same on
@@ -6,7 +6,11 @@
 
 mod block;
 mod counting_barrier;
+mod group;
+mod lanes;
 mod warp;
+
+pub use group::Group;
 
 use crate::backend::{Backend, Failure, Hardware};
 

@@ -1,6 +1,6 @@
 use super::{TOO_MANY_THREADS, Thread, count, read};
 use crate::Dim3;
-use crate::backend::{Backend, Hardware, Register};
+use crate::backend::{Backend, Hardware, HasGridBarrier, Register};
 use crate::index::Axis;
 
 /// All the blocks of the launch.
@@ -42,6 +42,39 @@ impl ThreadBlockGrid {
     #[track_caller]
     pub fn dim_in_clusters(self) -> Dim3 {
         read(Register::ClusterCount)
+    }
+
+    /// Waits for every thread of the launch, and makes their earlier accesses visible to each other.
+    ///
+    /// All of them must reach this same call, in a kernel that is marked `#[cooperative]`. AMD GPUs do not have it.
+    ///
+    /// ```
+    /// use threadgrid::{prelude::*, sim};
+    ///
+    /// kernel!(
+    ///     #[cooperative]
+    ///     fn reverse(data: Global<u32>) {
+    ///         let (i, grid) = (Thread::this().index(), Thread::this().block().grid());
+    ///         let value = data.read(i);
+    ///         grid.synchronize();
+    ///         data.write(data.len() - 1 - i, value);
+    ///     }
+    /// );
+    ///
+    /// let mut data = [1, 2, 3, 4];
+    /// let view = Global::new(&mut data);
+    /// sim::launch(2, 2).run(|| reverse(view))?;
+    /// assert_eq!(data, [4, 3, 2, 1]);
+    /// # Ok::<(), sim::Report>(())
+    /// ```
+    #[doc(alias("grid.sync", "sync"))]
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[track_caller]
+    pub fn synchronize(self)
+    where
+        for<'a> Hardware: HasGridBarrier,
+    {
+        Hardware::grid_barrier();
     }
 
     /// The number of threads.

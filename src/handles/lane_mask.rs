@@ -64,6 +64,13 @@ impl LaneMask {
         if self.is_empty() { None } else { Some(self.0.trailing_zeros() as usize) }
     }
 
+    /// The highest lane in the set.
+    #[inline]
+    #[must_use]
+    pub const fn last(self) -> Option<usize> {
+        if self.is_empty() { None } else { Some(self.0.ilog2() as usize) }
+    }
+
     /// The lanes in the set, lowest first.
     #[inline]
     pub fn lanes(mut self) -> impl Iterator<Item = usize> + Clone {

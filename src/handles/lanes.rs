@@ -1,4 +1,4 @@
-use super::LaneMask;
+use super::{LaneMask, Thread};
 use crate::Element;
 use crate::backend::{Backend, Hardware, Numeric, Reduction, Shuffle};
 use crate::memory::Words;
@@ -22,6 +22,28 @@ impl Lanes {
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn mask(self) -> LaneMask {
         self.renumber(self.mask)
+    }
+
+    /// The number of lanes in the set.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[must_use]
+    pub fn size(self) -> usize {
+        self.mask().count()
+    }
+
+    /// How many of them are below the caller.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[must_use]
+    #[track_caller]
+    pub fn rank(self) -> usize {
+        self.below().count()
+    }
+
+    /// Those below the caller.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[track_caller]
+    pub(crate) fn below(self) -> LaneMask {
+        self.renumber(self.mask & Thread::this().warp().lanes_below().bits())
     }
 
     /// Waits for these lanes, and makes their earlier accesses visible to each other.

@@ -1,7 +1,8 @@
 //! Where the calling thread is, and how it meets its neighbours.
 //!
-//! Each level uses the same words: `idx` is its place in its parent and `rank` the same, flattened;
-//! `index` is flat over the launch; `dim` and `size` count its members.
+//! Each level uses the same words. `idx` is a thread's place in its block, and a block's or a cluster's in the grid.
+//! `rank` is a thread's or a warp's number in its block, and a block's in its cluster. `index` is flat over the launch,
+//! and `dim` and `size` count the members.
 
 // Inlining is forced only in release builds: unoptimised, it gives a kernel a huge stack frame.
 mod block;

@@ -1,5 +1,6 @@
 //! Kernel entry points: the macro, its parameters and its declared shape.
 
+mod expand;
 mod like;
 mod parameter;
 mod shape;
@@ -32,7 +33,7 @@ pub use shape::DeclaredShape;
 /// ```
 /// use threadgrid::{Global, Thread, kernel, sim};
 ///
-/// kernel! {
+/// kernel!(
 ///     /// Doubles each element.
 ///     #[block(64)]
 ///     #[grid(x)]
@@ -41,7 +42,7 @@ pub use shape::DeclaredShape;
 ///             data.write(i, 2 * data.read(i));
 ///         }
 ///     }
-/// }
+/// );
 ///
 /// let mut data = [1, 2, 3];
 /// let view = Global::new(&mut data);
@@ -50,78 +51,51 @@ pub use shape::DeclaredShape;
 /// assert_eq!(data, [2, 4, 6]);
 /// # Ok::<(), sim::Report>(())
 /// ```
+///
+/// # The grid barrier
+///
+/// `#[cooperative]` lets a kernel call [`ThreadBlockGrid::synchronize`](crate::ThreadBlockGrid::synchronize). All
+/// its blocks must fit the GPU at once, and it must be launched as cooperative; any other launch fails.
+///
+/// # Generic kernels
+///
+/// A generic kernel has a `kernel!` to itself, and names each entry that it is to have. An argument there is one word,
+/// number or bracketed group. Under `sim`, call the generic function.
+///
+/// ```
+/// use threadgrid::{prelude::*, sim};
+///
+/// kernel!(
+///     #[instances(power_f32<f32, 2>, power_f16<F16, 3>)]
+///     pub fn power<T: Floating, const N: usize>(data: Global<T>, mut product: T) {
+///         let i = Thread::this().index();
+///         for _ in 0..N {
+///             product *= data.read(i);
+///         }
+///         data.write(i, product);
+///     }
+/// );
+///
+/// let mut data = [F16::from_f32(2.0)];
+/// let view = Global::new(&mut data);
+/// sim::launch(1, 1).run(|| power::<F16, 3>(view, F16::ONE))?;
+/// assert_eq!(data[0].to_f32(), 8.0);
+/// # Ok::<(), sim::Report>(())
+/// ```
 #[doc(alias = "__global__")]
 #[macro_export]
 macro_rules! kernel {
     ($(
         $(#[$($attribute:tt)*])*
-        $visibility:vis fn $name:ident($($(#[like($model:ident)])? $parameter:ident: $type:ty),* $(,)?) $body:block
+        $visibility:vis fn $name:ident($($parameters:tt)*) $body:block
     )*) => {$(
-        $crate::__kernel!(
-            [$([$($attribute)*])*] [] [] $visibility fn $name($([$($model)?] $parameter: $type,)*) $body
-        );
+        $crate::__kernel_attributes!([$([$($attribute)*])*] [] [] [] [$visibility] $name [] [] ($($parameters)*) [] $body);
     )*};
+    ($(#[$($attribute:tt)*])* $visibility:vis fn $name:ident < $($rest:tt)*) => {
+        $crate::__kernel_generics!([[$([$($attribute)*])*] [] [] [] [$visibility] $name] [] [] start $($rest)*);
+    };
     ($($other:tt)*) => {
-        compile_error!(
-            "a kernel is `fn name(parameter: Type, ..) { .. }`, with plain parameter names and no generics or return type"
-        );
-    };
-}
-
-/// Sorts attributes into those to keep and those that declare the shape, then emits the kernel.
-#[doc(hidden)]
-#[macro_export]
-macro_rules! __kernel {
-    ([[block($($axis:expr),+ $(,)?)] $($todo:tt)*] $kept:tt [$($shape:tt)*] $($item:tt)*) => {
-        $crate::__kernel!([$($todo)*] $kept [$($shape)* .block(&[$(($axis) as u64),+])] $($item)*);
-    };
-    ([[cluster($($axis:expr),+ $(,)?)] $($todo:tt)*] $kept:tt [$($shape:tt)*] $($item:tt)*) => {
-        $crate::__kernel!([$($todo)*] $kept [$($shape)* .cluster(&[$(($axis) as u64),+])] $($item)*);
-    };
-    ([[min_blocks($count:expr)] $($todo:tt)*] $kept:tt [$($shape:tt)*] $($item:tt)*) => {
-        $crate::__kernel!([$($todo)*] $kept [$($shape)* .min_blocks($count)] $($item)*);
-    };
-    ([[max_registers($count:expr)] $($todo:tt)*] $kept:tt [$($shape:tt)*] $($item:tt)*) => {
-        $crate::__kernel!([$($todo)*] $kept [$($shape)* .max_registers($count)] $($item)*);
-    };
-    ([[grid(x)] $($todo:tt)*] $kept:tt [$($shape:tt)*] $($item:tt)*) => {
-        $crate::__kernel!([$($todo)*] $kept [$($shape)* .grid_axes(1)] $($item)*);
-    };
-    ([[grid(x, y)] $($todo:tt)*] $kept:tt [$($shape:tt)*] $($item:tt)*) => {
-        $crate::__kernel!([$($todo)*] $kept [$($shape)* .grid_axes(2)] $($item)*);
-    };
-    ([[grid $($other:tt)*] $($todo:tt)*] $($rest:tt)*) => {
-        compile_error!("write `#[grid(x)]` for a 1D grid, or `#[grid(x, y)]` for a 2D grid");
-    };
-    ([[cfg $condition:tt] $($todo:tt)*] $($rest:tt)*) => {
-        #[cfg $condition]
-        $crate::__kernel!([$($todo)*] $($rest)*);
-    };
-    // Doc comments go eight at a time, or a long one would reach the recursion limit.
-    ([[doc = $a:tt] [doc = $b:tt] [doc = $c:tt] [doc = $d:tt] [doc = $e:tt] [doc = $f:tt] [doc = $g:tt] [doc = $h:tt]
-        $($todo:tt)*] [$($kept:tt)*] $($rest:tt)*
-    ) => {
-        $crate::__kernel!(
-            [$($todo)*]
-            [$($kept)* #[doc = $a] #[doc = $b] #[doc = $c] #[doc = $d] #[doc = $e] #[doc = $f] #[doc = $g] #[doc = $h]]
-            $($rest)*
-        );
-    };
-    ([$other:tt $($todo:tt)*] [$($kept:tt)*] $($rest:tt)*) => {
-        $crate::__kernel!([$($todo)*] [$($kept)* #$other] $($rest)*);
-    };
-    ([] [$($kept:tt)*] [$($shape:tt)*] $visibility:vis fn $name:ident(
-        $([$($model:ident)?] $parameter:ident: $type:ty,)*
-    ) $body:block) => {
-        $($kept)*
-        #[inline(always)]
-        $visibility fn $name($($parameter: $type),*) {
-            const { $crate::__private::DeclaredShape::ANY $($shape)* .complete() }.enforce();
-            $(let $parameter = <$type as $crate::Parameter>::named($parameter, &stringify!($parameter));)*
-            $($($crate::__private::require_like(&$parameter, &$model, stringify!($parameter), stringify!($model));)?)*
-            $body
-        }
-        $crate::__kernel_entry!($name, $crate::__private::DeclaredShape::ANY $($shape)*, [] $([$($model)?] $parameter: $type,)*);
+        $crate::__kernel_misuse!();
     };
 }
 

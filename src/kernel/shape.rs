@@ -1,6 +1,6 @@
 use core::hint::assert_unchecked;
 
-use crate::backend::{Backend, Failure, Hardware, HasClusters, WRONG_SHAPE};
+use crate::backend::{Backend, Failure, Hardware, HasClusters, HasGridBarrier, WRONG_SHAPE};
 use crate::target::{MAX_BLOCK_THREADS, MAX_CLUSTER_BLOCKS, NVIDIA};
 use crate::{Dim3, Thread};
 
@@ -18,12 +18,19 @@ pub struct DeclaredShape {
     pub min_blocks: u32,
     /// Zero if it is not declared.
     pub max_registers: u32,
+    pub is_cooperative: bool,
 }
 
 #[doc(hidden)]
 impl DeclaredShape {
-    pub const ANY: Self =
-        Self { block: Dim3::new(0, 0, 0), cluster: Dim3::new(0, 0, 0), grid_axes: 3, min_blocks: 0, max_registers: 0 };
+    pub const ANY: Self = Self {
+        block: Dim3::new(0, 0, 0),
+        cluster: Dim3::new(0, 0, 0),
+        grid_axes: 3,
+        min_blocks: 0,
+        max_registers: 0,
+        is_cooperative: false,
+    };
 
     pub const fn block(self, axes: &[u64]) -> Self {
         let block = dim(axes);
@@ -38,6 +45,13 @@ impl DeclaredShape {
         let cluster = dim(axes);
         assert!(cluster.size() <= MAX_CLUSTER_BLOCKS, "a cluster has at most 8 blocks");
         Self { cluster, ..self }
+    }
+
+    pub const fn cooperative(self) -> Self
+    where
+        for<'a> Hardware: HasGridBarrier,
+    {
+        Self { is_cooperative: true, ..self }
     }
 
     pub const fn grid_axes(self, grid_axes: u32) -> Self {
@@ -71,6 +85,7 @@ impl DeclaredShape {
     #[track_caller]
     pub fn enforce(self) {
         let (thread, block) = (Thread::this(), Thread::this().block());
+        Hardware::enter_kernel(self.is_cooperative);
         if self.block.x != 0 {
             require("block", block.dim(), self.block);
             // SAFETY: a thread lies within its block.

@@ -43,6 +43,7 @@ impl<M, F, const OFFSET: usize> Sealed for FieldMemory<M, F, OFFSET> {}
 
 impl<M: Memory, F: Element, const OFFSET: usize> Memory for FieldMemory<M, F, OFFSET> {
     type Element = F;
+    type Of<U: Element> = M::Of<U>;
     type Access = Part<M::Access, F, OFFSET>;
 
     #[inline(always)]

@@ -31,7 +31,7 @@ pub trait Mapping: Copy + fmt::Debug + PartialEq + Sealed {
 #[repr(transparent)]
 pub struct Linear(pub(crate) usize);
 
-/// A 2D tile indexed `[x, y]`, whose offsets pass through a [`Swizzle`].
+/// A 2D tile indexed `[x, y]`, whose offsets pass through a [`Swizzle`]. It owns a whole number of the swizzle's periods.
 ///
 /// ```
 /// use threadgrid::memory::{Mapping, Swizzled};

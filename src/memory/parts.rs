@@ -1,6 +1,6 @@
 //! Views of part of a view, and of the same memory in another form. None reaches outside the view that it came from.
 
-use core::ops::{Bound, RangeBounds};
+use core::ops::{Bound, Range, RangeBounds};
 
 use super::{Contiguous, Element, Linear, Mapping, Memory, View};
 use crate::backend::{self, Access, Backend, Failure, Hardware, hints};
@@ -50,25 +50,7 @@ impl<M: Memory> View<M, Linear> {
     #[inline(always)]
     #[track_caller]
     pub fn slice(self, range: impl RangeBounds<usize>) -> Self {
-        // No view is so long that saturating could bring a bound into range.
-        let start = match range.start_bound() {
-            Bound::Included(&start) => start,
-            Bound::Excluded(before) => before.saturating_add(1),
-            Bound::Unbounded => 0,
-        };
-        let end = match range.end_bound() {
-            Bound::Included(last) => last.saturating_add(1),
-            Bound::Excluded(&end) => end,
-            Bound::Unbounded => self.len(),
-        };
-        if start > end || end > self.len() {
-            // Copies, so that only this path needs them in memory.
-            let (len, range) = (self.len(), start..end);
-            Hardware::fail(
-                Failure::OutOfRange,
-                format_args!("{}: the len is {len} but the range is {range:?}", backend::OUT_OF_RANGE),
-            );
-        }
+        let Range { start, end } = bounds(range, self.len());
         // SAFETY: that was just checked.
         unsafe { self.part(start, Linear(end - start)) }
     }
@@ -148,4 +130,30 @@ impl<M: Memory, const RANK: usize> View<M, Layout<RANK>> {
         // SAFETY: it is cut to fit.
         unsafe { self.part(0, self.layout().clip(origin, extents)) }
     }
+}
+
+/// Fails unless `range` lies within `0..len`.
+#[inline(always)]
+#[track_caller]
+pub(crate) fn bounds(range: impl RangeBounds<usize>, len: usize) -> Range<usize> {
+    // No view is so long that saturating could bring a bound into range.
+    let start = match range.start_bound() {
+        Bound::Included(&start) => start,
+        Bound::Excluded(before) => before.saturating_add(1),
+        Bound::Unbounded => 0,
+    };
+    let end = match range.end_bound() {
+        Bound::Included(last) => last.saturating_add(1),
+        Bound::Excluded(&end) => end,
+        Bound::Unbounded => len,
+    };
+    if start > end || end > len {
+        // Copies, so that only this path needs them in memory.
+        let (len, range) = ({ len }, start..end);
+        Hardware::fail(
+            Failure::OutOfRange,
+            format_args!("{}: the len is {len} but the range is {range:?}", backend::OUT_OF_RANGE),
+        );
+    }
+    start..end
 }

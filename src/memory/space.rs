@@ -4,7 +4,8 @@ use core::marker::PhantomData;
 
 use super::Element;
 use crate::backend::{
-    Access, Backend, GlobalPointer, Hardware, PeerPointer, Pointer, SharedPointer, Whole, access_width,
+    Access, Backend, GlobalPointer, Hardware, PeerPointer, Pointer, SharedPointer, Whole, access_width, hints,
+    require_alignment,
 };
 use crate::sealed::Sealed;
 
@@ -12,6 +13,8 @@ use crate::sealed::Sealed;
 pub trait Memory: Copy + Sealed {
     /// What it holds.
     type Element: Element;
+    /// The same kind of memory, holding `U`s.
+    type Of<U: Element>: Memory<Element = U>;
     #[doc(hidden)]
     type Access: Access<Value = Self::Element>;
 
@@ -47,9 +50,6 @@ pub trait Writable: Memory {
     note = "other fields lie between its elements"
 )]
 pub trait Contiguous: Memory {
-    /// The same kind of memory, holding `U`s.
-    type Of<U: Element>: Contiguous<Element = U>;
-
     /// Fails if it is misaligned for `U`.
     #[doc(hidden)]
     fn cast<U: Element>(self) -> Self::Of<U>;
@@ -68,11 +68,12 @@ pub struct SharedMemory<T>(pub(super) SharedPointer, pub(super) PhantomData<*mut
 pub struct PeerMemory<T>(pub(super) PeerPointer, pub(super) PhantomData<*mut T>);
 
 macro_rules! writable {
-    ($($memory:ident<$($lifetime:lifetime)?>),*) => {$(
+    ($($memory:ident $(<$lifetime:lifetime>)?),*) => {$(
         impl<$($lifetime,)? T> Sealed for $memory<$($lifetime,)? T> {}
 
         impl<$($lifetime,)? T: Element> Memory for $memory<$($lifetime,)? T> {
             type Element = T;
+            type Of<U: Element> = $memory<$($lifetime,)? U>;
             type Access = Whole<T>;
 
             #[inline(always)]
@@ -106,13 +107,11 @@ macro_rules! writable {
         }
 
         impl<$($lifetime,)? T: Element> Contiguous for $memory<$($lifetime,)? T> {
-            type Of<U: Element> = $memory<$($lifetime,)? U>;
-
             #[inline(always)]
             #[track_caller]
             fn cast<U: Element>(self) -> Self::Of<U> {
                 if const { access_width::<U>() > access_width::<T>() } {
-                    crate::backend::require_alignment(self.0.address(), access_width::<U>());
+                    require_alignment(self.0.address(), access_width::<U>());
                 }
                 $memory(self.0.recut(), PhantomData)
             }
@@ -133,8 +132,9 @@ unsafe impl<T: Sync> Sync for InputMemory<'_, T> {}
 
 impl<T> Sealed for InputMemory<'_, T> {}
 
-impl<T: Element> Memory for InputMemory<'_, T> {
+impl<'a, T: Element> Memory for InputMemory<'a, T> {
     type Element = T;
+    type Of<U: Element> = InputMemory<'a, U>;
     type Access = Whole<T>;
 
     #[inline(always)]
@@ -143,7 +143,7 @@ impl<T: Element> Memory for InputMemory<'_, T> {
         if const { A::WIDTH > align_of::<T>() } {
             if A::STREAMS {
                 // It may be a thread's own array, which has only Rust's alignment.
-                crate::backend::require_alignment(self.0.addr(), A::WIDTH);
+                require_alignment(self.0.addr(), A::WIDTH);
             }
             Hardware::check_alignment(self.0.addr(), A::WIDTH);
         }
@@ -178,15 +178,14 @@ impl<T: Element> Memory for InputMemory<'_, T> {
     }
 }
 
-impl<'a, T: Element> Contiguous for InputMemory<'a, T> {
-    type Of<U: Element> = InputMemory<'a, U>;
-
+impl<T: Element> Contiguous for InputMemory<'_, T> {
     #[inline(always)]
     #[track_caller]
     fn cast<U: Element>(self) -> Self::Of<U> {
         if const { access_width::<U>() > align_of::<T>() } {
-            crate::backend::require_alignment(self.0.addr(), access_width::<U>());
-            // SAFETY: that was just checked. Saying so lets the compiler use wide loads.
+            // LLVM must not see that this implies the next line, or it would drop that and load in narrow pieces.
+            require_alignment(hints::whole(self.0.addr()), access_width::<U>());
+            // SAFETY: that was just checked.
             unsafe { core::hint::assert_unchecked(self.0.addr().is_multiple_of(access_width::<U>())) };
         }
         InputMemory(self.0.cast(), PhantomData)
@@ -201,8 +200,8 @@ pub(crate) fn check_alignment<T>(start: *const T) {
     }
 }
 
-/// An empty host buffer may start anywhere, and one on a GPU is aligned for any cast.
+/// An empty `Vec` points nowhere, where an empty buffer from a GPU's allocator is aligned for any cast.
 #[inline(always)]
 pub(super) fn start_of<T>(buffer: *const [T]) -> *const T {
-    if !Hardware::IS_GPU && buffer.is_empty() { core::ptr::without_provenance(16) } else { buffer.cast() }
+    if !Hardware::IS_GPU && buffer.addr() < 16 { core::ptr::without_provenance(16) } else { buffer.cast() }
 }

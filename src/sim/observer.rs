@@ -34,7 +34,8 @@ pub trait Observer {
         true
     }
 
-    fn before_global_atomic(&mut self, element: &GlobalElement<'_>, may_write: bool) -> Option<StandIn> {
+    /// Only an atomic `may_write`.
+    fn stand_in(&mut self, element: &GlobalElement<'_>, may_write: bool) -> Option<StandIn> {
         None
     }
     /// Comes after the access, and gives the value that it is to have seen.
@@ -45,6 +46,9 @@ pub trait Observer {
 
     fn block_barrier(&mut self, block: usize, site: Site) {}
     fn cluster_barrier(&mut self) {}
+    /// For one thread of a block that has just passed its own barrier. The last to arrive `opens` it.
+    fn arrive_at_grid_barrier(&mut self, rank: usize, opens: bool) {}
+    fn leave_grid_barrier(&mut self, rank: usize) {}
     /// Among the `lanes` of the warp that starts at rank `first`.
     fn warp_barrier(&mut self, first: usize, lanes: LaneMask) {}
     /// `barrier` is the block and the barrier's ID.

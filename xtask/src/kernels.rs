@@ -36,7 +36,7 @@ pub fn features(package: &str, arch: &str) -> Vec<&'static str> {
     let version = arch.strip_prefix("sm_").and_then(|version| version.trim_end_matches('a').parse::<u32>().ok());
     let all = [
         ("cluster", version >= Some(90) && [EXAMPLES, CONFORMANCE].contains(&package)),
-        ("nvidia", version.is_some() && package == CONFORMANCE),
+        ("nvidia", version.is_some() && [EXAMPLES, CONFORMANCE].contains(&package)),
     ];
     all.into_iter().filter_map(|(feature, supported)| supported.then_some(feature)).collect()
 }

@@ -37,12 +37,12 @@ fn every_part_runs_and_a_failure_loses_no_other() {
         &[
             "not a GPU",
             "cluster_sum .* right",
-            "0 of 300 launches",
+            "0 of 384 launches",
             "saxpy +saxpy +NaN +NaN",
             "sanitizing with racecheck",
         ],
     );
-    assert_eq!(count(&report, r" s  passed"), 13, "{report}");
+    assert_eq!(count(&report, r" s  passed"), 14, "{report}");
     lacks(&report, &[r"\d\.\d{4}"]);
 
     // A kernel that faults, a part that never ends, and a sanitizer that refuses the card.

@@ -33,7 +33,7 @@ const TIGHTER: [(f64, &[&str]); 4] = [
 #[test]
 fn each_kernel_costs_about_what_its_twin_does() {
     let pairs = sass::beside_twins(&scratch("cost")).unwrap();
-    assert_eq!(pairs.len(), 16 + 7 + 6);
+    assert_eq!(pairs.len(), 17 + 7 + 6 + 27);
     for (name, (ours, twin)) in &pairs {
         let most = TIGHTER.iter().find(|(_, names)| names.contains(&name.as_str())).map_or(MOST, |&(most, _)| most);
         let (cost, [code, twin_code]) = (Cost::of(ours, twin).ratio, [ours, twin].map(|it| it.instructions.join("\n")));

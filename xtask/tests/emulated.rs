@@ -8,17 +8,18 @@ use std::process::Output;
 
 use regex::Regex;
 use support::{count, emulate, entry, has, scratch, text_of};
-use xtask::kernels::{self, CONFORMANCE, DIFFERENTIAL, EXAMPLES, MORE_WORKLOADS, WORKLOADS};
+use xtask::kernels::{self, CONFORMANCE, DIFFERENTIAL, EXAMPLES, MORE_WORKLOADS, NUMERIC_WORKLOADS, WORKLOADS};
 
 fn release(arch: &str) {
     let dir = scratch(&format!("emulated_{arch}"));
     let build = |package| kernels::package(package, arch).unwrap().build(dir.join("kernels.ptx")).unwrap();
-    let has_clusters = !kernels::features(EXAMPLES, arch).is_empty();
-    assert_eq!(count(&emulate("examples", &build(EXAMPLES)).unwrap(), "right"), 15 + usize::from(has_clusters));
+    let has_clusters = kernels::features(EXAMPLES, arch).contains(&"cluster");
+    assert_eq!(count(&emulate("examples", &build(EXAMPLES)).unwrap(), "right"), 16 + usize::from(has_clusters));
     assert_eq!(count(&emulate("workloads", &build(WORKLOADS)).unwrap(), "right"), 7);
     assert_eq!(count(&emulate("more-workloads", &build(MORE_WORKLOADS)).unwrap(), "right"), 6);
+    assert_eq!(count(&emulate("numeric-workloads", &build(NUMERIC_WORKLOADS)).unwrap(), "right"), 27);
     let conformance = build(CONFORMANCE);
-    let launches = if has_clusters { 300 } else { 276 };
+    let launches = if has_clusters { 384 } else { 360 };
     has(&emulate("conformance", &conformance).unwrap(), &[&format!("\n0 of {launches} launches")]);
     has(&emulate("printing", &conformance).unwrap(), &[r"^100%s from thread \(32, 0, 0\) of 7 slots,   0\.12\n$"]);
     has(&emulate("trap", &conformance).unwrap(), &["trapped", r"thread \(63, 0, 0\)"]);
@@ -53,7 +54,7 @@ fn debug_builds_are_right() {
             |package| kernels::package(package, arch).unwrap().debug(true).build(dir.join("kernels.ptx")).unwrap();
         emulate("examples", &build(EXAMPLES)).unwrap();
         let conformance = build(CONFORMANCE);
-        has(&emulate("debug-conformance", &conformance).unwrap(), &[r"\n0 of 2\d\d launches"]);
+        has(&emulate("debug-conformance", &conformance).unwrap(), &[r"\n0 of 3\d\d launches"]);
         has(&emulate("panic", &conformance).unwrap(), &[r"failing\.rs:9: .* the len is 63 but the index is 63"]);
     }
     let unoptimised = kernels::package(CONFORMANCE, "sm_90").unwrap().debug(true).opt_level(0);
@@ -63,18 +64,23 @@ fn debug_builds_are_right() {
 #[test]
 fn nvccs_code_for_every_twin_is_right() {
     let ptx = scratch("emulated_twins").join("twins.ptx");
-    for (package, suite, arch, kernels) in [
-        (EXAMPLES, "example-twins", "sm_75", 18),
-        (EXAMPLES, "example-twins", "sm_90", 19),
-        (WORKLOADS, "workload-twins", "sm_75", 18),
-        (WORKLOADS, "workload-twins", "sm_90", 18),
-        (WORKLOADS, "workload-twins", "sm_120", 18),
-        (MORE_WORKLOADS, "more-workload-twins", "sm_90", 6),
+    // The numeric twins' file includes the workloads'.
+    let workloads = [("workload-twins", 7), ("numeric-workload-twins", 27)];
+    for (package, arch, suites) in [
+        (EXAMPLES, "sm_75", &[("example-twins", 19)][..]),
+        (EXAMPLES, "sm_90", &[("example-twins", 20)]),
+        (NUMERIC_WORKLOADS, "sm_75", &workloads),
+        (NUMERIC_WORKLOADS, "sm_90", &workloads),
+        (NUMERIC_WORKLOADS, "sm_120", &workloads),
+        (MORE_WORKLOADS, "sm_90", &[("more-workload-twins", 6)]),
     ] {
         kernels::twins(package, &["-ptx", &format!("-arch={arch}")], &ptx).unwrap();
-        let source = fs::read_to_string(&ptx).unwrap();
-        assert_eq!(count(&source, r"\.entry") - count(&source, r"\.entry \w+_layout"), kernels);
-        assert_eq!(count(&emulate(suite, &ptx).unwrap(), "right"), kernels, "{suite} for {arch}");
+        let (source, all) =
+            (fs::read_to_string(&ptx).unwrap(), suites.iter().map(|(_, kernels)| kernels).sum::<usize>());
+        assert_eq!(count(&source, r"\.entry") - count(&source, r"\.entry \w+_layout"), all);
+        for &(suite, kernels) in suites {
+            assert_eq!(count(&emulate(suite, &ptx).unwrap(), "right"), kernels, "{suite} for {arch}");
+        }
     }
 }
 

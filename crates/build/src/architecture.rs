@@ -5,6 +5,9 @@ use crate::toolchain::{run, rustc};
 use crate::vendor::{Amd, Nvidia, Vendor};
 
 const OLDEST_SM: u32 = 70;
+/// The AMD chips that lack a four-byte dot product.
+const WITHOUT_DOT4: [&str; 9] =
+    ["gfx900", "gfx902", "gfx904", "gfx909", "gfx90c", "gfx1010", "gfx1013", "gfx1250", "gfx1251"];
 
 pub struct Architecture {
     pub vendor: &'static dyn Vendor,
@@ -61,6 +64,9 @@ impl Architecture {
             (Some(version), _) => architecture.describe_sm(version, &known)?,
             (_, Some(9)) => architecture.rustc_flags.push("--cfg=threadgrid_64_lanes".into()),
             _ => {}
+        }
+        if generation.is_some() && !WITHOUT_DOT4.contains(&cpu) {
+            architecture.rustc_flags.push("--cfg=threadgrid_dot4".into());
         }
         Ok(architecture)
     }

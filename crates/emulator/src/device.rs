@@ -123,8 +123,12 @@ impl Device {
             return Err(Error::new(ErrorKind::InvalidLaunch, message));
         }
         launch.check(kernel, arguments)?;
-        exec::run(kernel, launch, arguments, &mut self.memory, &mut self.printed)
-            .map_err(|error| error.quoting(&kernel.program.ptx))
+        // Its size, and then the barrier's counter.
+        let workspace = launch.is_cooperative.then(|| self.upload(&8_u64.to_le_bytes())).transpose()?;
+        let launch = Launch { grid_workspace: workspace.unwrap_or(0), ..launch.clone() };
+        let outcome = exec::run(kernel, &launch, arguments, &mut self.memory, &mut self.printed);
+        workspace.map_or(Ok(()), |address| self.free(address))?;
+        outcome.map_err(|error| error.quoting(&kernel.program.ptx))
     }
 
     /// What kernels have printed since the last call.

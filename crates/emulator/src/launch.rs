@@ -29,11 +29,15 @@ pub struct Launch {
     /// Each thread's room for the `.local` variables of indirect and recursive calls, and of all that they
     /// call: what a driver cannot size ahead. The default is the hardware's most, 512 KiB.
     pub stack_bytes: usize,
+    /// As for `cuLaunchCooperativeKernel`: a grid that an H100 cannot hold at once is refused, and the kernel gets
+    /// the memory that a grid barrier needs.
+    pub is_cooperative: bool,
     /// Chooses the order in which a cluster's warps run. The same seed gives the same run.
     pub seed: u64,
     /// The warp instructions that may run with no thread ending, before the launch counts as hung. The
     /// default is 2^30. A deadlock, or a loop that changes nothing, is found at once.
     pub instruction_limit: u64,
+    pub(crate) grid_workspace: u64,
 }
 
 pub fn volume(dim: [u32; 3]) -> u64 {
@@ -56,6 +60,8 @@ impl Launch {
             cluster: None,
             dynamic_shared_bytes: 0,
             stack_bytes: MAX_LOCAL_BYTES,
+            is_cooperative: false,
+            grid_workspace: 0,
             seed: 0,
             instruction_limit: 1 << 30,
         }
@@ -69,12 +75,19 @@ impl Launch {
         kernel.static_shared_bytes().saturating_add(self.dynamic_shared_bytes)
     }
 
+    /// How many of its blocks an H100 holds at once, if registers are no limit.
+    #[must_use]
+    pub fn resident_blocks(&self, kernel: &Kernel) -> u64 {
+        self.resident_clusters(kernel) as u64 * volume(self.cluster_for(kernel))
+    }
+
     /// How many clusters can wait for each other.
     pub(crate) fn resident_clusters(&self, kernel: &Kernel) -> usize {
-        let by_threads = THREADS_PER_MULTIPROCESSOR / (volume(self.block) as usize).next_multiple_of(32);
+        let by_threads =
+            THREADS_PER_MULTIPROCESSOR / (volume(self.block) as usize).clamp(1, 1 << 20).next_multiple_of(32);
         let by_memory = MAX_SHARED_BYTES / self.shared_bytes_for(kernel).max(1);
         let blocks = MULTIPROCESSORS * BLOCKS_PER_MULTIPROCESSOR.min(by_threads).min(by_memory);
-        blocks / volume(self.cluster_for(kernel)) as usize
+        blocks / volume(self.cluster_for(kernel)).max(1) as usize
     }
 
     pub(crate) fn check(&self, kernel: &Kernel, arguments: &[&[u8]]) -> Result<()> {
@@ -105,6 +118,12 @@ impl Launch {
             format!(
                 "it has {} bytes of shared memory, past the limit of {MAX_SHARED_BYTES}",
                 self.shared_bytes_for(kernel)
+            )
+        } else if self.is_cooperative && volume(grid) > self.resident_blocks(kernel) {
+            format!(
+                "it is cooperative, and only {} of its {} blocks fit at once",
+                self.resident_blocks(kernel),
+                volume(grid)
             )
         } else {
             return Ok(());

@@ -92,6 +92,8 @@ pub enum Special {
     LaneMask([bool; 3]),
     DynamicSharedBytes,
     TotalSharedBytes,
+    /// The 32 bits from this one up, of the address that a driver gives a cooperative launch.
+    GridWorkspace(u32),
     Clock,
 }
 

@@ -9,6 +9,8 @@ pub mod histogram;
 pub mod images;
 pub mod matmul;
 pub mod permute;
+#[cfg(feature = "nvidia")]
+pub mod relax;
 pub mod softmax;
 pub mod sort;
 pub mod sums;

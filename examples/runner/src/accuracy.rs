@@ -53,6 +53,18 @@ macro_rules! double {
     };
 }
 
+/// The encoding, as a number, beside the `half` crate's.
+macro_rules! conversion {
+    ($ours:ident, $theirs:ident) => {
+        Function {
+            name: stringify!($ours),
+            ours: |x, _| threadgrid::$ours::from_f32(x as f32).to_bits().into(),
+            reference: |x, _| half::$theirs::from_f32(x as f32).to_bits().into(),
+            ..single!(round, 0)
+        }
+    };
+}
+
 const POWF: Function = Function {
     name: "powf",
     is_single: true,
@@ -62,7 +74,7 @@ const POWF: Function = Function {
     draw: Some(|rng| power(any_single(rng), 105.0, rng).map(|value| f64::from(value as f32))),
 };
 
-const FUNCTIONS: [Function; 22] = [
+const FUNCTIONS: [Function; 24] = [
     single!(exp, 2),
     single!(exp2, 2),
     single!(exp_m1, 1),
@@ -86,6 +98,8 @@ const FUNCTIONS: [Function; 22] = [
     single!(cbrt, 1),
     single!(rsqrt, 2, |x: f64| x.sqrt().recip()),
     single!(round, 0),
+    conversion!(F16, f16),
+    conversion!(Bf16, bf16),
     double!(exp, 1, pxfm::f_exp),
     double!(ln, 1, pxfm::f_log),
     Function {
@@ -128,17 +142,11 @@ impl Function {
         let (ours, exact) = ((self.ours)(x, y), (self.reference)(x, y));
         let is_special = |value: f64| value == 0.0 || !value.is_finite();
         let bits = |value: f64| if self.is_single { (value as f32).to_bits().into() } else { value.to_bits() };
+        // By IEEE 754.
+        let is_fixed = is_special(x) && (is_special(exact) || exact.abs().to_bits() == 1_f64.to_bits());
         match (ours.is_nan(), exact.is_nan()) {
             (true, true) => 0,
-            // IEEE 754 fixes these.
-            (false, false) if is_special(x) && (is_special(exact) || exact.abs().to_bits() == 1_f64.to_bits()) => {
-                if bits(ours) == bits(exact) {
-                    0
-                } else {
-                    u64::MAX
-                }
-            }
-            (false, false) => bits(ours).abs_diff(bits(exact)),
+            (false, false) if !is_fixed || bits(ours) == bits(exact) => bits(ours).abs_diff(bits(exact)),
             _ => u64::MAX,
         }
     }

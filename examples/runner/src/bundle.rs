@@ -41,16 +41,17 @@ const fn sanitizer(tool: &'static str, seconds: u64, arguments: &'static str) ->
 
 const CONFORMANCE: &str = "check --gpu conformance conformance-*.ptx";
 
-const PARTS: [Part; 13] = [
+const PARTS: [Part; 14] = [
     part("examples", 25, "check --gpu examples examples-*.ptx"),
     part("conformance", 45, CONFORMANCE),
-    part("timing", 125, "time examples-*.ptx twins.fatbin"),
+    part("timing", 115, "time examples-*.ptx twins.fatbin"),
     part("trap", 10, "check --gpu trap failing-*.ptx"),
     part("wrong shape", 10, "check --gpu wrong-shape failing-*.ptx"),
     Part { prints: PANIC_MESSAGE, ..part("panic message", 25, "check --gpu panic panic-*.ptx") },
     part("debug", 65, "check --gpu debug-sample debug-*.ptx"),
     Part { prints: PRINTED, ..part("printing", 20, "check --gpu printing printing-*.ptx") },
     part("operations", 35, "check --gpu operations differential-*.ptx"),
+    part("maths", 10, "check --gpu numeric-workloads numeric-*.ptx"),
     // It runs no kernel, so it can only fail if the sanitizer refuses the card.
     Part { name: "sanitizer", ..sanitizer("memcheck", 15, "describe-gpu") },
     sanitizer("memcheck", 30, CONFORMANCE),

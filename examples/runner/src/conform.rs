@@ -1,7 +1,7 @@
 //! Compares emitted code with the simulator, bit for bit, on every primitive.
 
 use anyhow::{Context, Result, ensure};
-use conformance::{SHARED_BYTES, SLOTS, cluster, memory, nvidia, place, together};
+use conformance::{SHARED_BYTES, SLOTS, cluster, memory, numbers, nvidia, parts, place, together};
 use threadgrid::{Dim3, Target};
 
 use crate::job::{Job, OUT, Shape, entry, value};
@@ -29,6 +29,8 @@ fn each_job(clusters: bool, target: Target, mut visit: impl FnMut(&Job<'_, u64>)
         place::KERNELS,
         together::KERNELS,
         memory::KERNELS,
+        numbers::KERNELS,
+        parts::KERNELS,
         if target == Target::Nvidia { nvidia::KERNELS } else { &[] },
     ];
     let plain = plain.concat().into_iter().map(|kernel| (kernel, [Dim3::from(3), (2, 1, 2).into()], Dim3::from(1)));
@@ -38,7 +40,8 @@ fn each_job(clusters: bool, target: Target, mut visit: impl FnMut(&Job<'_, u64>)
         .map(|&kernel| (kernel, [(2, 2).into(), (4, 2, 2).into()], cluster::CLUSTER.into()));
     for ((name, kernel), grids, cluster) in plain.chain(clustered) {
         for (grid, block) in grids.into_iter().flat_map(|grid| BLOCKS.map(|block| (grid, block))) {
-            let shape = Shape { grid, block, cluster, shared_bytes: SHARED_BYTES };
+            let shape =
+                Shape { grid, block, cluster, shared_bytes: SHARED_BYTES, is_cooperative: name == "grid_barrier" };
             let len = (1 + shape.threads()) * SLOTS;
             let job = Job {
                 shape,

@@ -57,6 +57,7 @@ impl Module for EmulatedModule {
         let mut launch = Launch::new(shape.grid.into(), shape.block.into());
         launch.dynamic_shared_bytes = shape.shared_bytes;
         launch.stack_bytes = self.stack_bytes.get();
+        launch.is_cooperative = shape.is_cooperative;
         launch.seed = self.seed;
         match self.device.borrow_mut().launch(self.module.kernel(name)?, &launch, arguments) {
             Err(refusal) if refusal.kind() == ErrorKind::InvalidLaunch => return Err(refusal.into()),

@@ -19,6 +19,9 @@ pub fn visit(size: Size, target: Target, visitor: &mut impl Visitor) -> Result<(
     histogram(size.pick(len, 4 * len), size.pick(7, 2048), visitor)?;
     softmax(size.pick((700, 31), (4096, 16_384)), visitor)?;
     sort(len, visitor)?;
+    if target == Target::Nvidia {
+        relax(size.pick((3, 2001), (128, 1 << 26)), visitor)?;
+    }
     permutes(size.pick([5, 7, 3, 11, 13], [37, 41, 43, 47, 45]), visitor)
 }
 
@@ -52,6 +55,27 @@ fn elementwise(n: usize, visitor: &mut impl Visitor) -> Result<()> {
         kernel: Some(&|x| elementwise::scale_grid_stride(-1.0, x)),
         twins: vec![entry("scale_grid_stride", [value(-1_f32), OUT, value(n)])],
         reference: &|| x.iter().map(|x| -x).collect(),
+        tolerance: Exact,
+    })
+}
+
+fn relax((blocks, n): (u32, usize), visitor: &mut impl Visitor) -> Result<()> {
+    const STEPS: u32 = 5;
+    let (cells, call) = (floats(n), || entry("relax", [OUT, value(n), value(STEPS)]));
+    visitor.visit(&Job {
+        shape: Shape { is_cooperative: true, ..Shape::new(blocks, 256) },
+        inputs: &[],
+        outputs: &[&cells],
+        entry: call(),
+        kernel: Some(&|cells| example_kernels::relax::relax(cells, STEPS)),
+        twins: vec![call()],
+        reference: &|| {
+            let mut cells = cells.clone();
+            for i in (0..STEPS as usize).flat_map(|step| (1 + step % 2..n - 1).step_by(2)) {
+                cells[i] = 0.5 * (cells[i - 1] + cells[i + 1]);
+            }
+            cells
+        },
         tolerance: Exact,
     })
 }

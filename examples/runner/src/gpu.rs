@@ -115,8 +115,9 @@ impl Module for GpuModule {
         }
         let mut pointers: Vec<_> = arguments.iter().map(|bytes| bytes.as_ptr().cast::<c_void>().cast_mut()).collect();
         let (grid, block, stream) = (shape.grid.into(), shape.block.into(), self.stream.cu_stream());
+        let launch = if shape.is_cooperative { result::launch_cooperative_kernel } else { result::launch_kernel };
         // SAFETY: the caller of `load` vouches that each entry takes its job's arguments.
-        Ok(unsafe { result::launch_kernel(function, grid, block, shape.shared_bytes as u32, stream, &mut pointers) }?)
+        Ok(unsafe { launch(function, grid, block, shape.shared_bytes as u32, stream, &mut pointers) }?)
     }
 
     fn synchronize(&self) -> Result<()> {

@@ -54,11 +54,12 @@ pub struct Shape {
     pub block: Dim3,
     pub cluster: Dim3,
     pub shared_bytes: usize,
+    pub is_cooperative: bool,
 }
 
 impl Shape {
     pub fn new(grid: impl Into<Dim3>, block: impl Into<Dim3>) -> Self {
-        Self { grid: grid.into(), block: block.into(), cluster: 1.into(), shared_bytes: 0 }
+        Self { grid: grid.into(), block: block.into(), cluster: 1.into(), shared_bytes: 0, is_cooperative: false }
     }
 
     /// Enough blocks of 256 for `len` threads.

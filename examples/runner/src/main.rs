@@ -169,7 +169,7 @@ fn check(suite: Suite, after: Option<&str>, heading: &str, module: &dyn Module) 
         Suite::Conformance => conform::compare(module, false, after, None),
         Suite::DebugConformance => conform::compare(module, true, after, None),
         Suite::DebugSample => conform::compare(module, true, after, Some(&conformance::DEBUG_SAMPLE)),
-        Suite::Operations => operations::compare(module),
+        Suite::Operations => operations::compare(module, heading == "emulator"),
         Suite::Trap => failures::trap(module),
         Suite::WrongShape => failures::wrong_shape(module),
         Suite::Panic => failures::panic(module),

@@ -1,7 +1,7 @@
 //! Compares ordinary Rust in emitted code with the same Rust on the host.
 
 use anyhow::{Result, ensure};
-use differential::{Operand, TABLES, Table, Wide};
+use differential::{ESTIMATES, Operand, TABLES, Table, Wide};
 use threadgrid::Target;
 
 use crate::job::{Argument, Job, OUT, Shape, bytes, entry, value};
@@ -30,14 +30,27 @@ fn float_edges(bits: u32) -> Vec<u128> {
     positive.chain(extremes).flat_map(|edge| [edge, edge | 1 << (bits - 1)]).collect()
 }
 
+fn half_edges() -> Vec<u128> {
+    let positive: [u32; 18] = [
+        0, 1, 3, 0x7F, 0x80, 0x3FF, 0x400, 0x1000, 0x3B80, 0x3C00, 0x3C01, 0x3F80, 0x3F88, 0x7BFF, 0x7C00, 0x7F7F,
+        0x7F80, 0x7FFF,
+    ];
+    positive
+        .into_iter()
+        .flat_map(|edge| [edge << 16 | edge | 0x8000, (edge | 0x8000) << 16 | edge])
+        .map(u128::from)
+        .collect()
+}
+
 /// Every pair of edge values, and then random values of every magnitude.
 fn operands(operand: Operand) -> Vec<[Wide; 3]> {
     let (edges, bits) = match operand {
         Operand::Integer { bits } => (integer_edges(bits), bits),
         Operand::Float { bits } => (float_edges(bits), bits),
+        Operand::Halves => (half_edges(), 32),
     };
     let draw = |rng: &mut fastrand::Rng| match (operand, rng.bool()) {
-        (_, true) => rng.u128(..),
+        (_, true) | (Operand::Halves, _) => rng.u128(..),
         (Operand::Integer { .. }, _) => (rng.i128(..) >> rng.u32(128 - bits..128)).cast_unsigned(),
         (Operand::Float { bits: 32 }, _) => (1000.0 * (rng.f32() - 0.5)).to_bits().into(),
         (Operand::Float { .. }, _) => (1000.0 * (rng.f64() - 0.5)).to_bits().into(),
@@ -85,9 +98,9 @@ fn compare_table(module: &dyn Module, table: &Table) -> Result<(usize, usize)> {
     Ok((differences, len))
 }
 
-pub fn compare(module: &dyn Module) -> Result<()> {
+pub fn compare(module: &dyn Module, is_emulated: bool) -> Result<()> {
     let (mut differences, mut operations, mut results) = (0, 0, 0);
-    for table in TABLES.into_iter().flatten() {
+    for table in TABLES.into_iter().flatten().chain(is_emulated.then_some(&ESTIMATES)) {
         let (different, compared) = compare_table(module, table)?;
         differences += different;
         operations += table.operations.len();

@@ -47,9 +47,8 @@ pub use registers::*;
 pub use sync::*;
 pub use warp::*;
 
-pub use super::device::floats::*;
+pub use super::device::arithmetic::*;
 pub use super::device::{IS_GPU, begin_collective, check_alignment, fail};
-pub use super::software_integers::*;
 
 /// What this backend's macros expand to.
 pub mod exported {
@@ -85,6 +84,10 @@ impl<T> ByValue<T> {
 #[inline(always)]
 pub unsafe fn assume_block(_block: crate::Dim3) {}
 
+/// No kernel is cooperative here.
+#[inline(always)]
+pub fn enter_kernel(_is_cooperative: bool) {}
+
 /// Printing needs a host service that only AMD's own device libraries speak.
 #[inline(always)]
 pub fn report_panic(_: &core::panic::PanicInfo<'_>) {}
@@ -103,4 +106,5 @@ ruled_out! {
     print(fmt::Arguments<'_>);
     named_barrier(u32, u32, bool);
     cluster_barrier();
+    grid_barrier();
 }

@@ -12,10 +12,12 @@ struct Context {
     /// `None` outside `mock` and `sim`.
     target: Cell<Option<Target>>,
     registers: [Cell<[u32; 3]>; 8],
+    /// Whether the launch has entered a plain kernel, and whether a cooperative one.
+    kernels: [Cell<bool>; 2],
 }
 
 std::thread_local! {
-    static CONTEXT: Context = const { Context { target: Cell::new(None), registers: [const { Cell::new([0; 3]) }; 8] } };
+    static CONTEXT: Context = const { Context { target: Cell::new(None), registers: [const { Cell::new([0; 3]) }; 8], kernels: [const { Cell::new(false) }; 2] } };
 }
 
 #[inline(always)]
@@ -73,6 +75,7 @@ pub fn enter<R>(geometry: &Geometry, body: impl FnOnce() -> R) -> R {
     let _restore = CONTEXT.with(|context| {
         Restore(context.target.replace(Some(geometry.target)), context.registers.each_ref().map(Cell::get))
     });
+    CONTEXT.with(|context| context.kernels.iter().for_each(|has_entered| has_entered.set(false)));
     write(Register::BlockDim, geometry.block);
     write(Register::GridDim, geometry.grid);
     write(Register::ClusterDim, geometry.cluster);
@@ -91,4 +94,14 @@ pub fn set_block(geometry: &Geometry, block: Idx3) {
 #[inline(always)]
 pub fn set_thread(thread: Idx3) {
     write(Register::ThreadIdx, thread);
+}
+
+#[inline(always)]
+pub fn note_kernel(is_cooperative: bool) {
+    CONTEXT.with(|context| context.kernels[usize::from(is_cooperative)].set(true));
+}
+
+/// A bare closure has nowhere to say that it is cooperative, so it counts as such.
+pub fn may_wait_for_grid() -> bool {
+    CONTEXT.with(|context| context.kernels.each_ref().map(Cell::get) != [true, false])
 }

@@ -153,8 +153,10 @@ impl GlobalElement<'_> {
             while at < self.size() {
                 // SAFETY: the pieces tile the element, which is live and only accessed by such pieces.
                 unsafe {
-                    to.add(at).cast::<Word>().write_unaligned(Cell::from_ptr(self.address.add(at).cast()).load(Relaxed))
-                };
+                    to.add(at)
+                        .cast::<Word>()
+                        .write_unaligned(Cell::from_ptr(self.address.add(at).cast()).load(Relaxed));
+                }
                 at += size_of::<Word>();
             }
         });
@@ -170,8 +172,8 @@ impl GlobalElement<'_> {
                 // SAFETY: as in `copy_to`, and any bits are a valid element.
                 unsafe {
                     Cell::from_ptr(self.address.add(at).cast())
-                        .store(from.add(at).cast::<Word>().read_unaligned(), Relaxed)
-                };
+                        .store(from.add(at).cast::<Word>().read_unaligned(), Relaxed);
+                }
                 at += size_of::<Word>();
             }
         });

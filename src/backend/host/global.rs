@@ -108,7 +108,12 @@ impl GlobalPointer {
     unsafe fn write_parts(self, address: *mut u8, mut bytes: &[u8], index: usize, site: Site) {
         // SAFETY: the caller says so.
         for element in unsafe { self.parts(address, bytes.len(), index) } {
-            bytes = before_write(element, site).write_part(bytes);
+            let rest = before_write(element, site).write_part(bytes);
+            // Another core may just have copied the element to a stand-in, for a write to another part of it.
+            if let Some(stand_in @ Some(_)) = hook::try_with(|hook| hook.stand_in(&element, false)) {
+                element.or_stand_in(stand_in).write_part(bytes);
+            }
+            bytes = rest;
         }
     }
 }
@@ -142,7 +147,7 @@ fn atomic_on<'a>(parts: &[GlobalElement<'a>], size: usize, access: &AtomicAccess
     let place = Place::Global(parts);
     hook::try_with(|hook| hook.before_atomic(&place, access, site));
     let target = |&part: &GlobalElement<'a>| {
-        part.or_stand_in(hook::try_with(|hook| hook.atomic_stand_in(&{ part }, access.op != AtomicOp::Load)).flatten())
+        part.or_stand_in(hook::try_with(|hook| hook.stand_in(&{ part }, access.op != AtomicOp::Load)).flatten())
     };
     let flush = context::target().is_some_and(|target| target.limits().flushes_atomic_sums);
     let apply = |old| atomic::apply(*access, size, old, flush);
@@ -232,7 +237,7 @@ impl Pointer for GlobalPointer {
         unsafe {
             if self.is_recut {
                 return atomic_on(
-                    &Vec::from_iter(self.parts(self.locate::<A>(index), size, index)),
+                    &self.parts(self.locate::<A>(index), size, index).collect::<Vec<_>>(),
                     size,
                     &access,
                     site,

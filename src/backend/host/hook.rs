@@ -65,11 +65,15 @@ pub trait Hook {
     fn shared_read(&self, element: &SharedElement, site: Site);
     fn shared_write(&self, element: &SharedElement, site: Site);
     fn before_atomic(&self, place: &Place<'_>, access: &AtomicAccess, site: Site);
-    /// Follows [`before_atomic`](Self::before_atomic), and lets no other thread run.
-    fn atomic_stand_in(&self, element: &GlobalElement<'_>, may_write: bool) -> Option<StandIn>;
+    /// It lets no other thread run. Only an atomic `may_write`, after [`before_atomic`](Self::before_atomic).
+    fn stand_in(&self, element: &GlobalElement<'_>, may_write: bool) -> Option<StandIn>;
     /// Gives the value that the access is to have seen.
     fn after_atomic(&self, event: &AtomicEvent<'_>) -> u64;
     fn fence(&self, ordering: Ordering, scope: Scope, site: Site);
+    /// The launch's blocks, and how many the GPU can hold at once.
+    fn residency(&self) -> [u64; 2];
+    /// For one thread of each block, between two block barriers.
+    fn grid_barrier(&self, site: Site);
     /// Suspends the thread, if the hook [sees waits](Mode::sees_waits).
     fn wait(&self, call: &Call) -> u64;
     /// The thread is about to panic, at `site`.

@@ -7,6 +7,7 @@ pub mod context;
 pub mod element;
 pub mod geometry;
 pub mod global;
+mod grid;
 pub mod hook;
 pub mod shared;
 #[cfg(feature = "sim")]
@@ -20,12 +21,13 @@ pub mod portable {
     pub use super::atomic::has_atomic_sum;
     pub use super::context::{read, warp_size};
     pub use super::global::GlobalPointer;
+    pub use super::grid::*;
     pub use super::hook::{check_alignment, fail, fence, print};
     pub use super::shared::{SharedPointer, SharedPointer as PeerPointer};
     pub use super::sync::*;
     pub use crate::backend::software_halves::*;
     pub use crate::backend::software_integers::*;
-    use crate::backend::{Access, Hardware, HasClusters, HasNamedBarriers, HasPrinting, IsHost};
+    use crate::backend::{Access, Hardware, HasClusters, HasGridBarrier, HasNamedBarriers, HasPrinting, IsHost};
 
     /// What this backend's macros expand to.
     pub mod exported {
@@ -33,6 +35,7 @@ pub mod portable {
     }
 
     impl HasClusters for Hardware {}
+    impl HasGridBarrier for Hardware {}
     impl HasNamedBarriers for Hardware {}
     impl HasPrinting for Hardware {}
     impl IsHost for Hardware {}

@@ -1,19 +1,9 @@
 //! The special function unit, and operations on the bytes of a word.
 
 use crate::backend::Approximation;
+use crate::backend::device::intrinsic;
 
 pub const HAS_TANH: bool = cfg!(target_feature = "sm_75");
-
-/// Calls the LLVM intrinsic of this name, which has no precondition.
-macro_rules! intrinsic {
-    ($name:literal($($argument:ident),*): $type:ty) => {{
-        unsafe extern "C" {
-            #[link_name = concat!("llvm.", $name)]
-            safe fn function($($argument: $type),*) -> $type;
-        }
-        function($($argument),*)
-    }};
-}
 
 #[inline(always)]
 pub fn approximate(function: Approximation, x: f32) -> f32 {
@@ -43,14 +33,4 @@ pub fn dot4([a, b]: [u32; 2], are_signed: [bool; 2], sum: u32) -> u32 {
 #[inline(always)]
 pub fn permute_bytes(low: u32, high: u32, selectors: u32) -> u32 {
     intrinsic!("nvvm.prmt"(low, high, selectors): u32)
-}
-
-#[inline(always)]
-pub fn funnel_shift_left(low: u32, high: u32, amount: u32) -> u32 {
-    intrinsic!("fshl.i32"(high, low, amount): u32)
-}
-
-#[inline(always)]
-pub fn funnel_shift_right(low: u32, high: u32, amount: u32) -> u32 {
-    intrinsic!("fshr.i32"(high, low, amount): u32)
 }

@@ -19,6 +19,7 @@ macro_rules! pure {
 mod arithmetic;
 mod atomic;
 mod entry;
+mod grid;
 mod halves;
 pub mod hints;
 mod memory;
@@ -30,6 +31,7 @@ mod warp;
 pub use arithmetic::*;
 pub use atomic::fence;
 pub use entry::*;
+pub use grid::*;
 pub use halves::*;
 pub use memory::*;
 pub use print::*;
@@ -37,7 +39,7 @@ pub use registers::*;
 pub use sync::*;
 pub use warp::*;
 
-pub use super::device::floats::*;
+pub use super::device::arithmetic::*;
 pub use super::device::{IS_GPU, begin_collective, check_alignment, fail};
 
 /// What this backend's macros expand to.
@@ -49,5 +51,6 @@ pub mod exported {
 
 #[cfg(target_feature = "sm_90")]
 impl super::HasClusters for super::Hardware {}
+impl super::HasGridBarrier for super::Hardware {}
 impl super::HasNamedBarriers for super::Hardware {}
 impl super::HasPrinting for super::Hardware {}

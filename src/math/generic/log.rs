@@ -29,17 +29,16 @@ pub fn or_special(x: Real, logarithm: Real) -> Real {
     if x == 0.0 { Real::NEG_INFINITY } else { value }
 }
 
-/// `ln(2^e (1 + f))`.
+/// From `e`, and `ln(1 + f)`.
 #[inline(always)]
-pub fn of_parts(e: Real, f: Real) -> Real {
-    let (high, low) = reduced_ln_1p(f);
+pub fn of_parts(e: Real, (high, low): Pair) -> Real {
     fma(e, LN_2[0], high + fma(e, LN_2[1], low))
 }
 
 #[inline(always)]
 pub fn ln(x: Real) -> Real {
     let (e, f) = split(x);
-    or_special(x, of_parts(e, f))
+    or_special(x, of_parts(e, reduced_ln_1p(f)))
 }
 
 /// The `u = 2f / (2 + f)` for which `ln(1 + f) = 2 atanh(u/2)`.

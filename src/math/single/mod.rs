@@ -15,7 +15,7 @@ use core::f32::consts;
 // Lanes seldom agree, so computing both sides is cheaper than a branch.
 use core::hint::select_unpredictable;
 
-use arithmetic::{BIAS, FRACTION_BITS, Pair, ROUNDER, nearest_integer, polynomial, scale};
+use arithmetic::{BIAS, FRACTION_BITS, Pair, ROUNDER, exact_sum, nearest_integer, polynomial, scale};
 use coefficients::{ATAN, ERF, ERF_TAIL, EXP, LN_1P, LOG2_E, TAN, TANH};
 pub use {log::ln, pow::powf, trig::sin};
 
@@ -89,8 +89,9 @@ pub fn log2(x: f32) -> f32 {
 #[inline(always)]
 pub fn ln_1p(x: f32) -> f32 {
     let e = log::nearest_exponent(1.0 + x);
-    let f = scale(x, -e) + fma(scale(4.0, -e), 0.25, -1.0);
-    let value = log::or_special(1.0 + x, log::of_parts(e as f32, f));
+    let (f, f_low) = exact_sum(fma(scale(4.0, -e), 0.25, -1.0), scale(x, -e));
+    let (high, low) = reduced_ln_1p(f);
+    let value = log::or_special(1.0 + x, log::of_parts(e as f32, (high, low + f_low)));
     if x == 0.0 { x } else { value }
 }
 

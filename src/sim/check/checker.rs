@@ -17,7 +17,7 @@ use super::release_sequence::ReleaseSequence;
 use super::shadow::{AtomicElements, ShadowMemory};
 use super::shared::SharedHistories;
 use crate::LaneMask;
-use crate::backend::host::element::{GlobalElement, StandIn};
+use crate::backend::host::element::{GlobalElement, Shape, StandIn};
 use crate::backend::host::hook::{AtomicEvent, Place, SharedElement, Site};
 use crate::backend::host::unwritten;
 use crate::backend::{AtomicAccess, AtomicOp, Scope};
@@ -38,8 +38,8 @@ pub struct Checker<'a> {
     named_barriers: HashMap<(u8, u8), Clock>,
     published: Published,
     has_used_atomics: bool,
-    /// The last global atomic that may have written: its address, and its stand-in.
-    last_atomic: (usize, Option<StandIn>),
+    /// The last global atomic that may have written: its element, and its stand-in.
+    last_atomic: Option<((Shape, usize), Option<StandIn>)>,
     _charge: Charge,
 }
 
@@ -56,7 +56,7 @@ impl<'a> Checker<'a> {
             named_barriers: HashMap::new(),
             published: Published::default(),
             has_used_atomics: false,
-            last_atomic: (0, None),
+            last_atomic: None,
             _charge: Charge::new(size_of::<Self>() + Order::bytes(plan)),
         }
     }
@@ -212,16 +212,17 @@ impl Observer for Checker<'_> {
         self.shared.is_written(element)
     }
 
-    fn before_global_atomic(&mut self, element: &GlobalElement<'_>, may_write: bool) -> Option<StandIn> {
-        self.has_used_atomics = true;
-        if self.last_atomic.0 == element.address() {
-            return self.last_atomic.1;
+    fn stand_in(&mut self, element: &GlobalElement<'_>, may_write: bool) -> Option<StandIn> {
+        self.has_used_atomics |= may_write;
+        let key = (element.shape(), element.address());
+        if let Some((_, stand_in)) = self.last_atomic.filter(|&(last, _)| last == key) {
+            return stand_in;
         }
         let (shadow, intent) = (self.context.shadow, self.intent(may_write));
         let (page, nth) = self.page_cache.find(&shadow.pages, &shadow.meter, element);
         let stand_in = shadow.with_page(page, |page| page.prepare(nth, element, intent, &shadow.meter));
         if may_write {
-            self.last_atomic = (element.address(), stand_in);
+            self.last_atomic = Some((key, stand_in));
         }
         stand_in
     }
@@ -267,7 +268,7 @@ impl Observer for Checker<'_> {
             // The values differ if an atomic of another width has come between.
             if !carries_on || versions.latest() != Some((event.old, event.size)) {
                 versions.restart(event.size);
-                versions.push(event.old, ReleaseSequence::default(), None);
+                versions.push(event.old, sequences.get(&key).filter(|_| carries_on).cloned().unwrap_or_default(), None);
             }
             if !writes {
                 let may_be_stale = op == AtomicOp::Load && !shadow.pass.stale_reads_are_off.load(Relaxed);
@@ -332,6 +333,23 @@ impl Observer for Checker<'_> {
 
     fn cluster_barrier(&mut self) {
         self.order.cluster_barrier();
+    }
+
+    fn arrive_at_grid_barrier(&mut self, rank: usize, opens: bool) {
+        let (known, mut clocks) = (self.order.release(rank), lock(&self.context.shadow.pass.grid_barrier));
+        self.published.add(&known);
+        clocks.arriving.join(&known);
+        clocks.any_used_atomics |= self.has_used_atomics;
+        if opens {
+            clocks.leaving = core::mem::take(&mut clocks.arriving);
+        }
+    }
+
+    fn leave_grid_barrier(&mut self, rank: usize) {
+        let clocks = lock(&self.context.shadow.pass.grid_barrier);
+        self.order.acquire(rank..rank + 1, &clocks.leaving);
+        // What it writes from here on may depend on the order of another block's atomics.
+        self.has_used_atomics |= clocks.any_used_atomics;
     }
 
     fn warp_barrier(&mut self, first: usize, lanes: LaneMask) {

@@ -293,7 +293,7 @@ impl<'a> Order<'a> {
     }
 
     /// Ends a thread's epoch, and gives what any thread would learn from it.
-    fn release(&mut self, rank: usize) -> Clock {
+    pub fn release(&mut self, rank: usize) -> Clock {
         let mut known = Clock::default();
         self.release_into(rank..=rank, &mut known);
         self.add_block_knowledge(self.block_of(rank), &mut known);

@@ -28,6 +28,15 @@ pub struct AtomicElements {
     pub versions: HashMap<usize, Versions>,
 }
 
+/// What the blocks at the grid barrier know.
+#[derive(Default)]
+pub(super) struct GridClocks {
+    pub arriving: Clock,
+    /// From when it last opened. It cannot open again until every block has left.
+    pub leaving: Clock,
+    pub any_used_atomics: bool,
+}
+
 pub struct ShadowMemory {
     pub(super) pages: Pages,
     pub(super) meter: Meter,
@@ -45,6 +54,7 @@ pub(super) struct PassState {
     pub atomics: Mutex<AtomicElements>,
     /// What the sequentially consistent fences of device scope have known.
     pub fences: Mutex<Clock>,
+    pub grid_barrier: Mutex<GridClocks>,
     /// The bytes of `Global::uninit` that it was the first to write.
     pub first_writes: Mutex<Vec<unwritten::Bytes>>,
     /// Whether another pass follows if this one uses atomics.

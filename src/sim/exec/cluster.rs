@@ -8,6 +8,7 @@ use super::pass::{Pass, Stop};
 use super::pool::FiberPool;
 use super::probe::{Digest, Probe};
 use crate::backend::host::hook::{self, Hook, Mode, Site, Wait};
+use crate::sim::lock;
 use crate::sim::observer::Observer;
 use crate::sim::report::Finding;
 use crate::sim::schedule::dispatch::Parking;
@@ -72,6 +73,8 @@ struct Progress {
     since_parking: bool,
     polls: u64,
     any_halted: bool,
+    /// How many of the pollers wait at the grid barrier, in this round and in the last.
+    at_grid_barrier: (usize, usize),
 }
 
 pub struct Cluster<'a> {
@@ -120,6 +123,10 @@ impl<'a> Cluster<'a> {
 
     /// `resident` is how many clusters there was room for, if that kept others from starting.
     pub fn deadlock(&self, resident: Option<usize>) -> Finding {
+        let pass = self.hooks.pass;
+        if self.progress.at_grid_barrier.1 == self.rendezvous.ready.len() && resident.is_none() {
+            return lock(&pass.grid_barrier).explain_stuck(pass.plan, pass.dispatch.parked() as u64);
+        }
         self.rendezvous.endless_spin(self.rendezvous.ready[0].0, resident)
     }
 
@@ -267,6 +274,10 @@ impl<'a> Cluster<'a> {
                 self.steps.0 += 1;
                 match reason {
                     Yield::Halt => progress.any_halted = true,
+                    Yield::GridBarrier => {
+                        progress.at_grid_barrier.0 += 1;
+                        self.pollers.push(rank);
+                    }
                     Yield::Preempted { is_global } => {
                         self.preempted.push(rank);
                         progress.preempted_site = progress.preempted_site.or(is_global.then_some(site));
@@ -314,8 +325,15 @@ impl<'a> Cluster<'a> {
         progress.polls += flags.round_polls.replace(Some(0)).unwrap_or(0);
         progress.since_parking |= progressed;
         progress.last_checkpoint = None;
+        progress.at_grid_barrier = (0, progress.at_grid_barrier.0);
+        let spin = if progress.at_grid_barrier.1 == self.pollers.len() {
+            progress.rounds = Rounds::default();
+            // If the last of them has just opened it, the others have yet to notice.
+            (!progressed).then_some(Spin::Stuck)
+        } else {
+            progress.rounds.end(progressed, self.probe.digest.0.take(), is_alone)
+        };
         // A cluster that is getting on, and has used no global atomic, waits for no other.
-        let spin = progress.rounds.end(progressed, self.probe.digest.0.take(), is_alone);
         progress.offer = spin.filter(|&spin| spin != Spin::Progressing || flags.used_turn.get()).map(Offer::Spin);
         let work = self.pollers.len() as u64 * u64::from(flags.spin_budget.get()).max(Polls::TIME_SLICE);
         progress.sample = progress.rounds.is_sampling().then_some((self.pollers.len(), self.steps.0 + 1));

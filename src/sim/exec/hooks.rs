@@ -14,6 +14,7 @@ use crate::backend::host::hook::{AtomicEvent, Call, Hook, Place, SharedElement, 
 use crate::backend::host::shared::{SharedArray, SharedPointer};
 use crate::backend::host::switch;
 use crate::backend::{AtomicAccess, AtomicOp, Failure, Scope};
+use crate::sim::lock;
 use crate::sim::memory::shared::Regions;
 use crate::sim::observer::Observer;
 use crate::sim::schedule::policy::NextAtomic;
@@ -28,6 +29,8 @@ pub enum Yield {
     Turn,
     /// It may be waiting for others, so they are to run.
     Poll,
+    /// It waits for other blocks.
+    GridBarrier,
     /// The policy wants others to run before its atomic.
     Preempted {
         is_global: bool,
@@ -213,8 +216,8 @@ impl<O: Observer + ?Sized> Hook for Hooks<'_, O> {
         }
     }
 
-    fn atomic_stand_in(&self, element: &GlobalElement<'_>, may_write: bool) -> Option<StandIn> {
-        self.observer.borrow_mut().before_global_atomic(element, may_write)
+    fn stand_in(&self, element: &GlobalElement<'_>, may_write: bool) -> Option<StandIn> {
+        self.observer.borrow_mut().stand_in(element, may_write)
     }
 
     fn after_atomic(&self, event: &AtomicEvent<'_>) -> u64 {
@@ -247,6 +250,25 @@ impl<O: Observer + ?Sized> Hook for Hooks<'_, O> {
             }
         }
         self.observer.borrow_mut().fence(self.position.rank(), ordering, scope);
+    }
+
+    fn residency(&self) -> [u64; 2] {
+        [self.pass.plan.clusters, self.pass.dispatch.capacity()]
+            .map(|clusters| clusters * self.pass.plan.cluster_blocks as u64)
+    }
+
+    fn grid_barrier(&self, site: Site) {
+        let (plan, rank) = (self.pass.plan, self.position.rank());
+        self.take_turn(site);
+        let (phase, opens) =
+            lock(&self.pass.grid_barrier).arrive(plan, plan.thread_id(self.position.cluster(), rank), site);
+        self.observer.borrow_mut().arrive_at_grid_barrier(rank, opens);
+        self.flags.changed_memory.set(true);
+        while lock(&self.pass.grid_barrier).phase == phase {
+            self.stop(Yield::GridBarrier, site);
+            self.take_turn(site);
+        }
+        self.observer.borrow_mut().leave_grid_barrier(rank);
     }
 
     fn wait(&self, call: &Call) -> u64 {

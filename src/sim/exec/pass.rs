@@ -14,6 +14,7 @@ use crate::sim::plan::{Plan, ThreadPlace};
 use crate::sim::report::Finding;
 use crate::sim::schedule::dispatch::Dispatch;
 use crate::sim::schedule::policy::Policy;
+use crate::sim::sync::GridBarrier;
 
 /// After a finding, a launch goes on for about this many accesses, to count it and to find others.
 const WORK_AFTER_A_FINDING: u64 = 1 << 20;
@@ -69,6 +70,7 @@ pub struct Pass<'a> {
     pub shadow: Option<&'a ShadowMemory>,
     pub watch: &'a Watch,
     pub outcome: Outcome,
+    pub grid_barrier: Mutex<GridBarrier>,
     /// Those that any block has reached: on a GPU, every block has room for them all.
     shared_arrays: Mutex<Vec<SharedArray>>,
     work_after_finding: AtomicU64,
@@ -105,6 +107,7 @@ impl<'a> Pass<'a> {
             shadow,
             watch,
             outcome: Outcome::default(),
+            grid_barrier: Mutex::default(),
             shared_arrays: Mutex::default(),
             work_after_finding: 0.into(),
         }

@@ -109,8 +109,8 @@ impl Hook for Probe<'_> {
         wiped(|| self.hooks.before_atomic(place, access, site));
     }
 
-    fn atomic_stand_in(&self, element: &GlobalElement<'_>, may_write: bool) -> Option<StandIn> {
-        wiped(|| self.hooks.atomic_stand_in(element, may_write))
+    fn stand_in(&self, element: &GlobalElement<'_>, may_write: bool) -> Option<StandIn> {
+        wiped(|| self.hooks.stand_in(element, may_write))
     }
 
     fn after_atomic(&self, event: &AtomicEvent<'_>) -> u64 {
@@ -124,6 +124,14 @@ impl Hook for Probe<'_> {
 
     fn fence(&self, ordering: Ordering, scope: Scope, site: Site) {
         wiped(|| self.hooks.fence(ordering, scope, site));
+    }
+
+    fn residency(&self) -> [u64; 2] {
+        self.hooks.residency()
+    }
+
+    fn grid_barrier(&self, site: Site) {
+        self.hooks.grid_barrier(site);
     }
 
     fn wait(&self, call: &Call) -> u64 {

@@ -154,6 +154,10 @@ impl<'a> Dispatch<'a> {
         self.capacity.load(Relaxed)
     }
 
+    pub fn parked(&self) -> usize {
+        lock(&self.state).parked()
+    }
+
     pub fn lower_capacity(&self, capacity: u64) {
         self.capacity.fetch_min(capacity, Relaxed);
     }

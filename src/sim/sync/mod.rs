@@ -1,11 +1,14 @@
 //! Keeps track of what each thread of a cluster waits for, and readies it when the others have come.
 
 mod barriers;
+mod grid;
 mod stuck;
 mod warps;
 
 use std::collections::VecDeque;
 use std::{vec, vec::Vec};
+
+pub use grid::GridBarrier;
 
 use super::observer::Observer;
 use super::plan::Plan;

@@ -8,8 +8,10 @@
 pub mod cluster;
 pub mod failing;
 pub mod memory;
+pub mod numbers;
 #[cfg(feature = "nvidia")]
 pub mod nvidia;
+pub mod parts;
 pub mod place;
 pub mod together;
 

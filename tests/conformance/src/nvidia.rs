@@ -4,7 +4,7 @@ use threadgrid::{Global, Thread, kernel, shared};
 
 use crate::{Log, noise};
 
-crate::listed!(named_barriers copied_barrier);
+crate::listed!(named_barriers copied_barrier grid_barrier);
 
 /// One barrier in the source, and one copy of it for each call.
 #[inline(always)]
@@ -13,6 +13,18 @@ fn meet() {
 }
 
 kernel! {
+    /// Each thread logs the last entry of its mirror image, round after round.
+    #[cooperative]
+    pub fn grid_barrier(out: Global<u64>) {
+        let (mut log, grid) = (Log::new(out), Thread::this().block().grid());
+        let mirror = (grid.thread_count() - Thread::this().index()) * crate::SLOTS;
+        log.put(noise());
+        for round in 0..3 {
+            grid.synchronize();
+            log.put(out.read(mirror + round) + u64::from(noise()));
+        }
+    }
+
     pub fn named_barriers(out: Global<u64>) {
         let (block, warp, mailbox) = (Thread::this().block(), Thread::this().warp(), shared![u32; 64]);
         if block.warp_count() < 2 {

@@ -35,6 +35,13 @@ macro_rules! by_bits {
 }
 by_bits!(f32 f64);
 
+impl Digest for [f32; 2] {
+    #[inline(always)]
+    fn digest(self) -> u128 {
+        self[0].digest() ^ self[1].digest() << 32
+    }
+}
+
 impl<T: Digest> Digest for Option<T> {
     #[inline(always)]
     fn digest(self) -> u128 {

@@ -8,7 +8,9 @@
 mod digest;
 mod floats;
 mod integers;
+mod numbers;
 
+pub use numbers::ESTIMATES;
 use threadgrid::Global;
 
 threadgrid::panic_handler!();
@@ -18,8 +20,14 @@ pub type Wide = [u64; 2];
 
 #[derive(Clone, Copy)]
 pub enum Operand {
-    Integer { bits: u32 },
-    Float { bits: u32 },
+    Integer {
+        bits: u32,
+    },
+    Float {
+        bits: u32,
+    },
+    /// Two 16-bit floats, of either format.
+    Halves,
 }
 
 pub struct Table {
@@ -30,7 +38,7 @@ pub struct Table {
     pub kernel: fn(&[[Wide; 3]], Global<Wide>),
 }
 
-pub const TABLES: [&[Table]; 2] = [integers::TABLES, floats::TABLES];
+pub const TABLES: [&[Table]; 3] = [integers::TABLES, floats::TABLES, numbers::TABLES];
 
 /// Defines a kernel that evaluates the expressions, and gives its [`Table`].
 macro_rules! table {

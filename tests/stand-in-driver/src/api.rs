@@ -194,33 +194,42 @@ pub extern "C" fn cuFuncSetAttribute(function: Handle, attribute: c_uint, value:
     }
 }
 
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn cuLaunchKernel(
-    function: Handle,
-    grid_x: c_uint,
-    grid_y: c_uint,
-    grid_z: c_uint,
-    block_x: c_uint,
-    block_y: c_uint,
-    block_z: c_uint,
-    shared_bytes: c_uint,
-    _stream: Handle,
-    parameters: *const *const u8,
-    extra: *const *const u8,
-) -> Status {
-    call(|driver| {
-        let sizes: Vec<_> = driver.function(function)?.kernel.parameter_sizes().collect();
-        if !extra.is_null() {
-            return Err(Status::NOT_SUPPORTED);
+/// Defines a launch, which may take `extra` options that are not supported.
+macro_rules! launch {
+    ($name:ident, cooperative: $is_cooperative:literal $(, $extra:ident)?) => {
+        #[unsafe(no_mangle)]
+        pub unsafe extern "C" fn $name(
+            function: Handle,
+            grid_x: c_uint,
+            grid_y: c_uint,
+            grid_z: c_uint,
+            block_x: c_uint,
+            block_y: c_uint,
+            block_z: c_uint,
+            shared_bytes: c_uint,
+            _stream: Handle,
+            parameters: *const *const u8,
+            $($extra: *const *const u8,)?
+        ) -> Status {
+            call(|driver| {
+                let sizes: Vec<_> = driver.function(function)?.kernel.parameter_sizes().collect();
+                $(if !$extra.is_null() {
+                    return Err(Status::NOT_SUPPORTED);
+                })?
+                if parameters.is_null() && !sizes.is_empty() {
+                    return Err(Status::INVALID_VALUE);
+                }
+                // SAFETY: the caller gives a pointer for each parameter, to as many bytes as the kernel declares.
+                let argument = |(nth, size)| unsafe { slice::from_raw_parts(parameters.add(nth).read(), size) };
+                let arguments: Vec<_> = sizes.into_iter().enumerate().map(argument).collect();
+                let mut launch = Launch::new([grid_x, grid_y, grid_z], [block_x, block_y, block_z]);
+                launch.dynamic_shared_bytes = shared_bytes as usize;
+                launch.is_cooperative = $is_cooperative;
+                driver.launch(function, launch, &arguments)
+            })
         }
-        if parameters.is_null() && !sizes.is_empty() {
-            return Err(Status::INVALID_VALUE);
-        }
-        // SAFETY: the caller gives a pointer for each parameter, to as many bytes as the kernel declares.
-        let argument = |(nth, size)| unsafe { slice::from_raw_parts(parameters.add(nth).read(), size) };
-        let arguments: Vec<_> = sizes.into_iter().enumerate().map(argument).collect();
-        let mut launch = Launch::new([grid_x, grid_y, grid_z], [block_x, block_y, block_z]);
-        launch.dynamic_shared_bytes = shared_bytes as usize;
-        driver.launch(function, launch, &arguments)
-    })
+    };
 }
+
+launch!(cuLaunchKernel, cooperative: false, extra);
+launch!(cuLaunchCooperativeKernel, cooperative: true);

@@ -78,7 +78,7 @@ fn minimax(columns: &[Vec<f64>], wanted: &Vec<f64>) -> Vec<f64> {
                 (wanted[row] - columns.iter().zip(&solution).map(|(column, x)| column[row] * x).sum::<f64>()).abs();
         }
         let total: f64 = weights.iter().sum();
-        weights.iter_mut().for_each(|weight| *weight /= total);
+        weights = weights.iter().map(|weight| weight / total).collect();
     }
     solution
 }

@@ -4,6 +4,7 @@ pub mod bounds;
 pub mod buffers;
 pub mod check;
 pub mod counted;
+pub mod dependents;
 pub mod flow;
 pub mod linear;
 pub mod uniformity;

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use crate::Error;
+use crate::analysis::dependents::dependents;
 use crate::llvm::{Builder, Module, Value};
 
 pub const SHARED_ADDRESS_SPACE: u32 = 3;
@@ -12,6 +13,7 @@ pub const SHARED_ALIGNMENT: u32 = 16;
 const SHARED_ARRAY: &str = "threadgrid.declare.shared";
 /// Takes the fields of [`LaunchBounds`], with zeros for what is not declared.
 const LAUNCH_BOUNDS: &str = "threadgrid.declare.launch";
+const GRID_BARRIER: &str = "threadgrid.declare.grid_barrier";
 
 #[derive(Clone, Copy, Default)]
 pub struct LaunchBounds {
@@ -19,6 +21,7 @@ pub struct LaunchBounds {
     pub cluster: Option<[u64; 3]>,
     pub min_blocks: Option<u64>,
     pub max_registers: Option<u64>,
+    pub is_cooperative: bool,
 }
 
 fn constant_arguments(call: Value<'_>) -> Result<Vec<u64>, Error> {
@@ -59,7 +62,13 @@ pub fn take_kernels(module: &Module) -> Result<Vec<(Value<'_>, LaunchBounds)>, E
         let shape = |nth: usize| Some([number(nth)?, number(nth + 1)?, number(nth + 2)?]);
         declared.insert(
             caller(call),
-            LaunchBounds { block: shape(0), cluster: shape(3), min_blocks: number(6), max_registers: number(7) },
+            LaunchBounds {
+                block: shape(0),
+                cluster: shape(3),
+                min_blocks: number(6),
+                max_registers: number(7),
+                is_cooperative: numbers[8] != 0,
+            },
         );
         call.remove();
     }
@@ -72,5 +81,14 @@ pub fn take_kernels(module: &Module) -> Result<Vec<(Value<'_>, LaunchBounds)>, E
     if kernels.is_empty() {
         return Err(Error::no_kernels());
     }
-    Ok(kernels.into_iter().map(|kernel| (kernel, declared.get(&kernel).copied().unwrap_or_default())).collect())
+    let waiting = module.function(GRID_BARRIER).map(dependents).unwrap_or_default();
+    module.calls_of(GRID_BARRIER).into_iter().for_each(Value::remove);
+    let with_bounds = |kernel| match declared.get(&kernel).copied().unwrap_or_default() {
+        LaunchBounds { is_cooperative: false, .. } if waiting.contains(&kernel) => Err(Error::new(
+            format!("kernel `{}` uses the grid barrier, but its blocks might not all be running", kernel.name()),
+            "mark it `#[cooperative]`",
+        )),
+        bounds => Ok((kernel, bounds)),
+    };
+    kernels.into_iter().map(with_bounds).collect()
 }

@@ -1,10 +1,9 @@
 //! Refuses what an assembler, a linker or a driver would.
 
-use std::collections::HashSet;
-
 use super::declarations::{SHARED_ADDRESS_SPACE, SHARED_ALIGNMENT};
 use crate::Error;
-use crate::llvm::{Block, Module, Value};
+use crate::analysis::dependents::dependents;
+use crate::llvm::{Module, Value};
 
 /// The sized shared memory that a kernel may have on every target.
 pub const MAX_SHARED_BYTES: u64 = 48 << 10;
@@ -31,14 +30,4 @@ pub fn shared_arrays_fit(module: &Module) -> Result<(), Error> {
         }
     }
     Ok(())
-}
-
-/// The functions and constants that need `value`, however indirectly.
-fn dependents(value: Value<'_>) -> HashSet<Value<'_>> {
-    let (mut found, mut to_visit) = (HashSet::new(), vec![value]);
-    while let Some(value) = to_visit.pop() {
-        let users = value.users().into_iter().map(|user| user.block().map_or(user, Block::function));
-        to_visit.extend(users.filter(|&user| found.insert(user)));
-    }
-    found
 }

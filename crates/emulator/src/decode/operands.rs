@@ -296,6 +296,8 @@ fn special_register(name: &str) -> Option<Special> {
         "%lanemask_gt" => Special::LaneMask([false, false, true]),
         "%dynamic_smem_size" => Special::DynamicSharedBytes,
         "%total_smem_size" => Special::TotalSharedBytes,
+        "%envreg1" => Special::GridWorkspace(32),
+        "%envreg2" => Special::GridWorkspace(0),
         "%clock" | "%clock64" | "%globaltimer" => Special::Clock,
         _ => return None,
     })

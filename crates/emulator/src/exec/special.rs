@@ -28,6 +28,7 @@ impl Step<'_, '_> {
             Special::Warp => warp.rank as u64,
             Special::DynamicSharedBytes => machine.launch.dynamic_shared_bytes as u64,
             Special::TotalSharedBytes => machine.shared_bytes as u64,
+            Special::GridWorkspace(shift) => (machine.launch.grid_workspace >> shift) & u64::from(u32::MAX),
             Special::Clock => machine.instructions,
         };
         [uniform; WARP_SIZE]

@@ -1,0 +1,117 @@
+//! Maths, half floats and views: their instructions, their constants and their errors.
+
+mod support;
+
+use support::{compile, compile_package, count, entry, has, lacks, run, text_of};
+use xtask::{coefficients, kernels};
+
+#[test]
+fn the_coefficients_are_the_derived_ones() {
+    for (path, text) in coefficients::files() {
+        assert_eq!(std::fs::read_to_string(path).unwrap(), text, "run `cargo xtask coefficients`");
+    }
+}
+
+#[test]
+fn a_sample_of_each_function_is_within_cudas_bound() {
+    let mut command = std::process::Command::new(kernels::runner().unwrap());
+    let table = text_of(command.args(["accuracy", "--step", "1021"]).output().unwrap()).unwrap();
+    assert_eq!(count(&table, r"\| 2\^\d+ \|"), 24, "{table}");
+}
+
+const HALVES: &str = "
+    use threadgrid::prelude::*;
+    kernel!(
+        #[instances(on_f16<F16, F16x2>, on_bf16<Bf16, Bf16x2>)]
+        fn halves<T, Pair: memory::AtomicElement + core::ops::Mul<Output = Pair>>(data: Global<T>, mut x: f32)
+        where
+            T: Floating + memory::AtomicElement,
+        {
+            x += data.read(0).to_f32();
+            data.atomic(1).fetch_add(T::from_f32(x) * data.read(2), Relaxed);
+            let pairs = data.cast::<Pair>();
+            pairs.atomic(2).fetch_add(pairs.read(3) * pairs.read(4), Relaxed);
+        }
+    );
+    const N: usize = 1;
+    kernel!(
+        #[instances(named_alike<8, N>)]
+        fn alike<const N: usize, const M: usize>(out: Global<usize>) { out.write(0, 10 * N + M); }
+    );
+    kernel!(
+        fn words(input: &[[u32; 4]], out: Global<u32>) {
+            let [a, b, c, d] = Input::new(input).read_streaming(Thread::this().rank());
+            out.write_streaming(0, math::dot4(a, b, c) ^ math::permute_bytes(a, b, c) ^ math::funnel_shift_left(a, b, d));
+            out.write(1, math::mul_high(c, d));
+        }
+    );";
+
+#[test]
+fn halves_and_words_use_the_hardwares_instructions() {
+    let [old, middle, new] = ["sm_70", "sm_80", "sm_90"].map(|arch| compile("halves", arch, HALVES).unwrap());
+    let f16 = [r"cvt\.rn\.f16\.f32", r"cvt\.f32\.f16", r"mul\.rn\.f16x2", r"add\.noftz\.f16 ", r"add\.noftz\.f16x2"];
+    assert_eq!(run(&old, "named_alike", 1, &[0_usize]), [81]);
+    has(entry(&old, "on_f16"), &f16);
+    has(entry(&old, "on_bf16"), &[r"cas\.b16"]);
+    has(entry(&middle, "on_bf16"), &[r"cvt\.rn\.bf16\.f32", r"fma\.rn\.bf16x2", r"cas\.b16"]);
+    has(entry(&new, "on_bf16"), &[r"mul\.rn\.bf16 ", r"add\.noftz\.bf16 ", r"add\.noftz\.bf16x2"]);
+    has(entry(&new, "words"), &[r"ld\.cs\.v4", r"st\.global\.cs", "dp4a", "prmt", r"shf\.l\.wrap", r"mul\.(hi|wide)"]);
+
+    let amd = compile("halves", "gfx90a", HALVES).unwrap();
+    has(entry(&amd, "on_f16"), &["v_cvt_f16_f32", "v_pk_mul_f16", "cmpswap"]);
+    has(entry(&amd, "words"), &["v_dot4", "v_perm", "v_alignbit", "mul_hi", r"global_store_dword .* glc slc"]);
+}
+
+#[test]
+fn the_numeric_workloads_need_no_scratch_on_amd() {
+    for arch in ["gfx900", "gfx90a", "gfx1100"] {
+        let assembly = compile_package("amd_numbers", kernels::NUMERIC_WORKLOADS, arch);
+        lacks(&assembly, &[r"\.private_segment_fixed_size: [^0]"]);
+        has(entry(&assembly, "map_exp"), &["v_exp_f32"]);
+    }
+}
+
+#[test]
+fn casts_fields_and_tables_move_only_what_they_must() {
+    let source = "
+        element!(#[derive(Clone, Copy)] struct Scaled { scale: f32, table: [u8; 256] });
+        kernel!(
+            fn body(input: &[f32], out: Global<f32>) { out.cast().write(0, Input::new(input).cast::<[f32; 4]>().read(1)); }
+            fn one_field(out: Global<Scaled>) { out.field(field!(Scaled, scale)).write(1, 2.0); }
+            fn table(out: Global<u8>, scaled: Scaled) { out.write(0, scaled.table[usize::from(out.read(0))]); }
+            fn changed_table(out: Global<u8>, mut table: [u8; 256]) {
+                table[usize::from(out.read(1))] = 3;
+                out.write(0, table[usize::from(out.read(0))]);
+            }
+            fn addresses(out: Global<u32>) {
+                let local = shared![u32; 4];
+                unsafe { local.address(1).write_volatile(5); out.address(1).write_volatile(local.read(1)) };
+            }
+        );";
+    let ptx = compile("parts", "sm_90", source).unwrap();
+    has(entry(&ptx, "body"), &[r"ld\.global\.nc\.v(4\.b32|2\.b64)", r"st\.global\.v4", "trap"]);
+    assert_eq!(count(entry(&ptx, "one_field"), r"\s(ld|st)\.global"), 1);
+    lacks(entry(&ptx, "table"), &[r"\.local"]);
+    has(entry(&ptx, "changed_table"), &[r"\.local"]);
+    assert_eq!(run(&ptx, "addresses", 1, &[0_u32; 2]), [0, 5]);
+}
+
+#[test]
+fn the_grid_barrier_needs_a_cooperative_kernel_and_launch() {
+    let source =
+        |attribute| format!("kernel!({attribute} fn wait() {{ Thread::this().block().grid().synchronize(); }});");
+    has(
+        &compile("grid", "sm_75", &source("")).unwrap_err(),
+        &["kernel `wait` uses the grid barrier", r"#\[cooperative\]"],
+    );
+    has(&compile("grid", "gfx90a", &source("#[cooperative]")).unwrap_err(), &["not available on AMD"]);
+
+    let mut device = threadgrid_emulator::Device::new();
+    let module = device.load(&compile("grid", "sm_75", &source("#[cooperative]")).unwrap()).unwrap();
+    let outcomes = [(264, true), (265, true), (2, false)].map(|(blocks, is_cooperative)| {
+        let mut launch = threadgrid_emulator::Launch::new([blocks, 1, 1], [1024, 1, 1]);
+        launch.is_cooperative = is_cooperative;
+        device.launch(module.kernel("wait").unwrap(), &launch, &[]).map_err(|error| error.kind())
+    });
+    assert_eq!(format!("{outcomes:?}"), "[Ok(()), Err(InvalidLaunch), Err(Trap)]");
+}
