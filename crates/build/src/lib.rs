@@ -22,6 +22,7 @@ mod inputs;
 mod llvm;
 mod passes;
 mod pipeline;
+mod ptx;
 mod sysroot;
 mod toolchain;
 mod vendor;

@@ -3,7 +3,7 @@
 //! The kernels give the same results, but get none of the pipeline's optimisations. Whatever only the
 //! pipeline can make right is refused. rustc cannot write a kernel's directives, so those are added to its PTX.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use crate::Error;
 use crate::architecture::Architecture;
@@ -11,6 +11,7 @@ use crate::cargo::Compilation;
 use crate::inputs::Inputs;
 use crate::llvm::MAJOR_VERSION;
 use crate::passes::validate::MAX_SHARED_BYTES;
+use crate::ptx::{ByName, Item, by_name, items, shared_bytes};
 use crate::toolchain::LLVM_VARIABLE;
 use crate::vendor::nvidia::{CLASSIC_PARAMETER_BYTES, check_block, check_name};
 
@@ -64,32 +65,9 @@ pub fn build(
     finish(&ptx, architecture.vendor.driver_functions())
 }
 
-/// A top-level piece of the module.
-struct Item<'a> {
-    text: &'a str,
-    /// The function or variable that it declares or defines.
-    name: Option<&'a str>,
-}
-
-impl Item<'_> {
-    fn has(&self, keyword: &str) -> bool {
-        self.name.is_some() && words(self.text.lines().next().unwrap_or_default()).any(|word| word == keyword)
-    }
-
-    /// The bytes of the arrays that are declared in `space` within it.
-    fn array_bytes(&self, space: &str) -> u64 {
-        let declarations =
-            self.text.lines().filter(|line| line.trim_start_matches(['\t', ' ', '{']).starts_with(space));
-        declarations.filter_map(|line| line.split(['[', ']']).nth(1)?.parse::<u64>().ok()).sum()
-    }
-}
-
 fn finish(ptx: &str, from_the_driver: &[&str]) -> Result<String, Error> {
     let items = items(ptx);
-    let mut by_name = ByName::new();
-    for item in &items {
-        by_name.entry(item.name.unwrap_or_default()).or_default().push(item);
-    }
+    let by_name = by_name(&items);
     let entries: Vec<_> = items.iter().filter(|item| item.has(".entry")).collect();
     if entries.is_empty() {
         return Err(Error::no_kernels());
@@ -103,45 +81,6 @@ fn finish(ptx: &str, from_the_driver: &[&str]) -> Result<String, Error> {
     items.iter().map(with_directives).collect()
 }
 
-fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !(c.is_alphanumeric() || "_$.".contains(c))).filter(|word| !word.is_empty())
-}
-
-fn items(mut ptx: &str) -> Vec<Item<'_>> {
-    let mut items = vec![];
-    while let Some(first_line) = ptx.split_inclusive('\n').next() {
-        let declares = first_line.starts_with('.')
-            && words(first_line).any(|word| [".entry", ".func", ".global", ".const", ".shared"].contains(&word));
-        let is_name =
-            |word: &&str| !word.starts_with(|c: char| c == '.' || c.is_numeric()) && !word.starts_with("func_retval");
-        let name = words(first_line).find(is_name).filter(|_| declares);
-        let (mut length, mut in_body) = (0, false);
-        for line in ptx.split_inclusive('\n') {
-            length += line.len();
-            in_body |= line.trim_end() == "{";
-            if name.is_none() || if in_body { line.trim_end() == "}" } else { line.trim_end().ends_with(';') } {
-                break;
-            }
-        }
-        let text;
-        (text, ptx) = ptx.split_at(length);
-        items.push(Item { text, name });
-    }
-    items
-}
-
-type ByName<'a> = BTreeMap<&'a str, Vec<&'a Item<'a>>>;
-
-fn reached_from<'a>(mut to_visit: Vec<&'a str>, by_name: &ByName<'a>) -> BTreeSet<&'a str> {
-    let mut reached = BTreeSet::new();
-    while let Some(name) = to_visit.pop() {
-        if let Some(items) = by_name.get(name).filter(|_| reached.insert(name)) {
-            to_visit.extend(items.iter().flat_map(|item| words(item.text)));
-        }
-    }
-    reached
-}
-
 fn check_entry(entry: &Item<'_>, by_name: &ByName<'_>) -> Result<(), Error> {
     let name = entry.name.unwrap_or_default();
     check_name(name)?;
@@ -151,13 +90,7 @@ fn check_entry(entry: &Item<'_>, by_name: &ByName<'_>) -> Result<(), Error> {
     if header.array_bytes(".param") > CLASSIC_PARAMETER_BYTES {
         return Err(needs_llvm(&format!("passing over {CLASSIC_PARAMETER_BYTES} bytes to kernel `{name}`")));
     }
-    let reached = reached_from(vec![name], by_name);
-    match reached
-        .iter()
-        .flat_map(|name| &by_name[name])
-        .map(|item| item.array_bytes(".shared").next_multiple_of(16))
-        .sum()
-    {
+    match shared_bytes(name, by_name) {
         bytes if bytes > MAX_SHARED_BYTES => Err(Error::too_much_shared(name, bytes, MAX_SHARED_BYTES)),
         _ => Ok(()),
     }
