@@ -40,7 +40,6 @@ pub(super) use intrinsic;
 
 /// The operations that LLVM has for every GPU.
 pub mod arithmetic {
-    use super::intrinsic;
     use crate::backend::Rounding;
 
     macro_rules! floats {
