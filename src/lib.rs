@@ -3,7 +3,7 @@
 //! ```
 //! use threadgrid::{Global, Thread, kernel, sim};
 //!
-//! kernel! {
+//! kernel!(
 //!     /// One sum per block.
 //!     #[block(256)]
 //!     pub fn block_sum(input: &[f32], sums: Global<f32>) {
@@ -13,7 +13,7 @@
 //!             sums.write(block.index(), sum);
 //!         }
 //!     }
-//! }
+//! );
 //!
 //! let (input, mut sums) = (vec![1.0; 1000], vec![0.0; 4]);
 //! let out = Global::new(&mut sums);
@@ -29,7 +29,9 @@
 //! | read and write memory | [`Global`], [`shared!`], [`memory::View`], [`Atomic`] |
 //! | map indices | [`index`] |
 //! | test on the CPU | [`mock`], and `sim` with the feature of that name |
+//! | do maths | [`math`], [`F16`], [`Bf16`] |
 //! | compile for a GPU | `build`, with the feature of that name |
+//! | launch on a GPU, `sim` or the emulator | `launch`, with the feature of that name |
 #![no_std]
 // A GPU target has no stable way to do any of this. The host build uses no feature.
 #![cfg_attr(
@@ -59,6 +61,8 @@ backend::host_only! {
     #[cfg(feature = "build")]
     #[doc(inline)]
     pub use threadgrid_build as build;
+    #[cfg(feature = "launch")]
+    pub mod launch;
     pub mod mock;
     #[cfg(feature = "sim")]
     pub mod sim;

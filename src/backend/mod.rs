@@ -56,3 +56,11 @@ macro_rules! host_only {
     };
 }
 pub(crate) use host_only;
+
+/// Only a host with the `launch` feature has descriptors.
+#[cfg(any(not(feature = "launch"), target_arch = "nvptx64", target_arch = "amdgpu"))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __kernel_descriptor {
+    ($($ignored:tt)*) => {};
+}

@@ -141,7 +141,13 @@ macro_rules! __kernel_function {
         }
         $crate::__kernel_instances!(
             $instances $names [$visibility] $name
-            [$crate::__private::DeclaredShape::ANY $($shape)*, $([$($model)?] $parameter: $type,)*]
+            [
+                $crate::__private::DeclaredShape::ANY $($shape)* .sign(
+                    ::core::concat!($(::core::stringify!($parameter), $(" like ", ::core::stringify!($model),)? ",",)*),
+                    &[$(<$type as $crate::Parameter>::FINGERPRINT),*],
+                ),
+                $([$($model)?] $parameter: $type,)*
+            ]
         );
     };
 }
@@ -153,6 +159,8 @@ macro_rules! __kernel_function {
 macro_rules! __kernel_instances {
     ([] [] $visibility:tt $name:ident [$shape:expr, $($parameters:tt)*]) => {
         $crate::__kernel_entry!($name, [$name], $shape, [] $($parameters)*);
+        $crate::__kernel_descriptor!($visibility struct $name);
+        $crate::__kernel_descriptor!($visibility impl $name, [$name], $shape, $($parameters)*);
     };
     ([] $($rest:tt)*) => {
         ::core::compile_error!("a generic kernel needs `#[instances(name<Type>, ..)]`, to name its entries");
@@ -166,6 +174,7 @@ macro_rules! __kernel_instances {
     (zip $entry:ident [] [] [$([$kind:tt $generic:ident $($type:ident)? = $argument:tt])+] $visibility:tt $name:ident
         [$shape:expr, $($parameters:tt)*]
     ) => {
+        $crate::__kernel_descriptor!($visibility struct $entry);
         #[allow(dead_code)]
         const _: () = {
             pub trait __Arguments {
@@ -177,6 +186,7 @@ macro_rules! __kernel_instances {
             const _: () = {
                 $($kind $generic $(: $type)? = <() as __Arguments>::$generic;)+
                 $crate::__kernel_entry!($entry, [$name::<$($generic),+>], $shape, [] $($parameters)*);
+                $crate::__kernel_descriptor!($visibility impl $entry, [$name::<$($generic),+>], $shape, $($parameters)*);
             };
         };
     };

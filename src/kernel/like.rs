@@ -23,26 +23,46 @@ impl<T: Element> Buffer for &[T] {
     }
 }
 
-macro_rules! buffers {
-    ($([$($generics:tt)*] $mapping:ty => $layout:ty, |$view:ident| $like:expr;)*) => {$(
-        impl<M: Memory, $($generics)*> Buffer for View<M, $mapping> where Self: Parameter {
+impl<M: Memory, L: Like> Buffer for View<M, L>
+where
+    Self: Parameter,
+{
+    type Layout = L::Layout;
+
+    #[inline(always)]
+    fn like(&self) -> L::Layout {
+        self.layout().like()
+    }
+}
+
+/// The layout of a buffer that others can be like.
+pub trait Like: Mapping {
+    /// What they then have.
+    type Layout: Mapping;
+
+    fn like(&self) -> Self::Layout;
+}
+
+macro_rules! likes {
+    ($([$($generics:tt)*] $mapping:ty => $layout:ty, |$own:ident| $like:expr;)*) => {$(
+        impl<$($generics)*> Like for $mapping {
             type Layout = $layout;
 
             #[inline(always)]
             fn like(&self) -> $layout {
-                let $view = *self;
+                let $own = *self;
                 $like
             }
         }
     )*};
 }
 
-buffers! {
-    [] Linear => Linear, |view| view.layout();
-    [] Pitched => Pitched, |view| view.layout();
-    [const RANK: usize] Layout<RANK> => Layout<RANK>, |view| view.layout();
-    [const RANK: usize] IndexMap<u32, RANK> => Linear, |view| Linear(view.len());
-    [const RANK: usize] IndexMap<u64, RANK> => Linear, |view| Linear(view.len());
+likes! {
+    [] Linear => Linear, |own| own;
+    [] Pitched => Pitched, |own| own;
+    [const RANK: usize] Layout<RANK> => Layout<RANK>, |own| own;
+    [const RANK: usize] IndexMap<u32, RANK> => Linear, |own| Linear(own.size());
+    [const RANK: usize] IndexMap<u64, RANK> => Linear, |own| Linear(own.size());
 }
 
 /// # Safety

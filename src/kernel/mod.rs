@@ -8,6 +8,8 @@ mod shape;
 pub use like::{assemble_like, require_like};
 pub use parameter::Parameter;
 pub use shape::DeclaredShape;
+#[allow(unused_imports, reason = "only `launch` needs them")]
+pub(crate) use {like::Like, parameter::Plain};
 
 /// Defines kernels: entry points on a GPU, plain functions on the host.
 ///
@@ -51,6 +53,8 @@ pub use shape::DeclaredShape;
 /// assert_eq!(data, [2, 4, 6]);
 /// # Ok::<(), sim::Report>(())
 /// ```
+///
+/// With the `launch` feature, each entry also gets a type of its own name, through which a host launches it.
 ///
 /// # The grid barrier
 ///

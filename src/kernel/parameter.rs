@@ -5,7 +5,7 @@ use core::ptr;
 use crate::Element;
 use crate::backend::{ByValue, GlobalPointer, access_width, notes};
 use crate::index::{Divisor, GroupedOrder, IndexMap, Layout, Pitched, Shape};
-use crate::memory::{GlobalMemory, InputMemory, Linear, Mapping, View};
+use crate::memory::{GlobalMemory, InputMemory, Linear, Mapping, View, fingerprint};
 
 /// A type that can cross from the host to a kernel, as one or two C parameters.
 ///
@@ -18,7 +18,7 @@ use crate::memory::{GlobalMemory, InputMemory, Linear, Mapping, View};
 /// | `Input2D<T>`, `Global2D<T>` | the pointer, then `struct { uint32_t width, height, pitch; }` |
 /// | any other [`View`] | the pointer, then its [`layout`](View::layout) by value |
 ///
-/// Whoever launches a kernel promises that:
+/// The `launch` feature keeps these promises itself. Any other host promises that:
 /// - each pointer is to device memory that holds every element that its length or layout reaches;
 /// - it is not null, even for no elements, and is aligned to the width in which an [`Element`] moves;
 /// - nothing writes read-only input during the launch, not even a `Global` of the same launch;
@@ -37,6 +37,12 @@ pub unsafe trait Parameter: Sized {
     type First;
     #[doc(hidden)]
     type Second;
+    /// How a typed launch passes it.
+    #[doc(hidden)]
+    type Form;
+    /// Tells it from other types, in the same way on every target.
+    #[doc(hidden)]
+    const FINGERPRINT: u64;
 
     /// # Safety
     /// The launch kept the promises above.
@@ -52,24 +58,32 @@ pub unsafe trait Parameter: Sized {
     }
 }
 
+/// The form of a parameter that the host passes as its own bytes. Each such type is `Copy` and `Sync`, with no padding.
+pub struct Plain<T>(PhantomData<T>);
+
 macro_rules! by_value {
     ($([$($generics:tt)*] $type:ty,)*) => {$(
+        by_value!([$($generics)*] $type => fingerprint(stringify!($type), &[size_of::<Self>() as u64]));
+    )*};
+    ([$($generics:tt)*] $type:ty => $fingerprint:expr) => {
         // SAFETY: the two parts have the C layout in the trait's table.
         #[diagnostic::do_not_recommend]
         unsafe impl<$($generics)*> Parameter for $type {
             type First = ByValue<Self>;
             type Second = ();
+            type Form = Plain<Self>;
+            const FINGERPRINT: u64 = $fingerprint;
 
             #[inline(always)]
             unsafe fn assemble(value: Self::First, (): ()) -> Self {
                 value.get()
             }
         }
-    )*};
+    };
 }
 
+by_value!([T: Element] T => <T as Element>::FINGERPRINT);
 by_value! {
-    [T: Element] T,
     [] crate::Dim3,
     [] crate::Idx3,
     [] Pitched,
@@ -85,6 +99,8 @@ by_value! {
 unsafe impl Parameter for bool {
     type First = u8;
     type Second = ();
+    type Form = Plain<Self>;
+    const FINGERPRINT: u64 = fingerprint("bool", &[]);
 
     #[inline(always)]
     unsafe fn assemble(byte: u8, (): ()) -> Self {
@@ -127,6 +143,8 @@ unsafe fn bounded<T, L: Mapping>(input: *const T, layout: ByValue<L>) -> L {
 unsafe impl<'a, T: Element> Parameter for &'a [T] {
     type First = InputStart<'a, T>;
     type Second = ByValue<Linear>;
+    type Form = Self;
+    const FINGERPRINT: u64 = <View<InputMemory<'a, T>, Linear>>::FINGERPRINT;
 
     #[inline(always)]
     unsafe fn assemble(start: Self::First, len: Self::Second) -> Self {
@@ -149,6 +167,8 @@ unsafe impl<'a, T: Element> Parameter for &'a [T] {
 unsafe impl<'a, T: Element, L: Mapping> Parameter for View<InputMemory<'a, T>, L> {
     type First = InputStart<'a, T>;
     type Second = ByValue<L>;
+    type Form = Self;
+    const FINGERPRINT: u64 = fingerprint("input", &[<T as Element>::FINGERPRINT, L::FINGERPRINT]);
 
     #[inline(always)]
     unsafe fn assemble(start: Self::First, layout: Self::Second) -> Self {
@@ -162,6 +182,8 @@ unsafe impl<'a, T: Element, L: Mapping> Parameter for View<InputMemory<'a, T>, L
 unsafe impl<T: Element, L: Mapping> Parameter for View<GlobalMemory<'_, T>, L> {
     type First = *mut T;
     type Second = ByValue<L>;
+    type Form = Self;
+    const FINGERPRINT: u64 = fingerprint("global", &[<T as Element>::FINGERPRINT, L::FINGERPRINT]);
 
     #[inline(always)]
     unsafe fn assemble(start: *mut T, layout: Self::Second) -> Self {

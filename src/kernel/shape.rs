@@ -1,6 +1,7 @@
 use core::hint::assert_unchecked;
 
 use crate::backend::{Backend, Failure, Hardware, HasClusters, HasGridBarrier, WRONG_SHAPE};
+use crate::memory::fingerprint;
 use crate::target::{MAX_BLOCK_THREADS, MAX_CLUSTER_BLOCKS, NVIDIA};
 use crate::{Dim3, Thread};
 
@@ -13,12 +14,14 @@ pub struct DeclaredShape {
     pub block: Dim3,
     /// All zero if any will do.
     pub cluster: Dim3,
-    grid_axes: u32,
+    pub grid_axes: u32,
     /// Zero if it is not declared.
     pub min_blocks: u32,
     /// Zero if it is not declared.
     pub max_registers: u32,
     pub is_cooperative: bool,
+    /// Stands for the parameters, and for all of the shape that a host must know.
+    pub signature: u64,
 }
 
 #[doc(hidden)]
@@ -30,6 +33,7 @@ impl DeclaredShape {
         min_blocks: 0,
         max_registers: 0,
         is_cooperative: false,
+        signature: 0,
     };
 
     pub const fn block(self, axes: &[u64]) -> Self {
@@ -78,6 +82,22 @@ impl DeclaredShape {
             "no multiprocessor holds over 2048 threads"
         );
         self
+    }
+
+    #[must_use]
+    pub const fn cluster_or_one(&self) -> Dim3 {
+        if self.cluster.x == 0 { Dim3::new(1, 1, 1) } else { self.cluster }
+    }
+
+    /// Given each parameter's name, with that of its `#[like]`, and its type's fingerprint.
+    pub const fn sign(self, names: &str, types: &[u64]) -> Self {
+        let Self { block: Dim3 { x, y, z }, cluster, .. } = self;
+        let shape = [x, y, z, cluster.x, cluster.y, cluster.z, self.grid_axes, self.is_cooperative as u32];
+        let (mut signature, mut rest) = (fingerprint(names, types), shape.as_slice());
+        while let [number, others @ ..] = rest {
+            (signature, rest) = (fingerprint("", &[signature, *number as u64]), others);
+        }
+        Self { signature, ..self }
     }
 
     /// Fails in a launch of another shape. Past this, the compiler knows the shape.

@@ -4,7 +4,7 @@ use crate::index::{IndexMap, Layout, Pitched, Run, Swizzle};
 use crate::sealed::Sealed;
 
 /// How a [`View`](super::View) turns an index into an offset.
-pub trait Mapping: Copy + fmt::Debug + PartialEq + Sealed {
+pub trait Mapping: Copy + fmt::Debug + PartialEq + Send + Sync + Sealed + 'static {
     /// `usize`, or an array of one `usize` for each axis.
     type Index: Copy + fmt::Debug;
 
@@ -20,6 +20,10 @@ pub trait Mapping: Copy + fmt::Debug + PartialEq + Sealed {
     /// Whether some offset below the span may be out of its reach.
     #[doc(hidden)]
     const MAY_HAVE_GAPS: bool;
+
+    /// Tells it from other mappings, in the same way on every target.
+    #[doc(hidden)]
+    const FINGERPRINT: u64;
 
     /// Its first offset, and its axes.
     #[doc(hidden)]
@@ -42,14 +46,14 @@ pub struct Linear(pub(crate) usize);
 pub struct Swizzled<const WIDTH: u32, const HEIGHT: u32, const BITS: u32, const BASE: u32, const SHIFT: u32>;
 
 macro_rules! mapping {
-    ($([$($generics:tt)*] $type:ty, |$this:ident, $index:ident: $index_type:ty| {
+    ($([$(const $constant:ident: $constant_type:ty),*] $type:ty, |$this:ident, $index:ident: $index_type:ty| {
         offset: $offset:expr,
         span: $span:expr,
         extent: $extent:expr,
         runs: $runs:expr, gaps: $gaps:literal,
     })*) => {$(
-        impl<$($generics)*> Sealed for $type {}
-        impl<$($generics)*> Mapping for $type {
+        impl<$(const $constant: $constant_type),*> Sealed for $type {}
+        impl<$(const $constant: $constant_type),*> Mapping for $type {
             type Index = $index_type;
 
             #[inline(always)]
@@ -68,6 +72,7 @@ macro_rules! mapping {
             }
 
             const MAY_HAVE_GAPS: bool = $gaps;
+            const FINGERPRINT: u64 = super::fingerprint(stringify!($type), &[$($constant as u64),*]);
 
             #[inline(always)]
             fn runs(&$this) -> (usize, impl AsRef<[Run]> + AsMut<[Run]>) {

@@ -29,6 +29,8 @@ pub use halves::{Bf16, Bf16x2, F16, F16x2};
 pub use input::{Input, Input2D, InputNd, Remapped};
 pub use launch_shared::LaunchShared;
 pub use mapping::{Linear, Mapping, Swizzled};
+#[allow(unused_imports, reason = "only `launch` needs it")]
+pub(crate) use parts::bounds;
 pub use shared::{Shared, Shared2D, SharedNd};
 pub(crate) use space::check_alignment;
 pub use space::{Contiguous, GlobalMemory, InputMemory, Memory, PeerMemory, SharedMemory, Writable};

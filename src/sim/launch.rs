@@ -82,6 +82,11 @@ impl Launch {
         Self(Options { spin_limit: polls, ..self.0 })
     }
 
+    #[cfg(feature = "launch")]
+    pub(crate) fn limits(self) -> &'static crate::target::Limits {
+        self.0.geometry.target.limits()
+    }
+
     /// Calls `kernel` once for each thread of the launch.
     ///
     /// A checked launch may run more than once: in a second order if it uses atomics, and again after a fault, so

@@ -34,6 +34,6 @@ pub use seeds::for_each_seed;
 
 /// No update here is left half done by a panic, so poison means nothing.
 #[inline]
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

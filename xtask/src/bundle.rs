@@ -30,10 +30,12 @@ fn add_modules(dir: &Path, arch: &str) -> Result<()> {
     kernels::package(kernels::EXAMPLES, arch)?.build(path("examples"))?;
     kernels::package(kernels::DIFFERENTIAL, arch)?.build(path("differential"))?;
     kernels::package(kernels::NUMERIC_WORKLOADS, arch)?.build(path("numeric"))?;
+    kernels::package(kernels::GPT2, arch)?.build(path("gpt2"))?;
     let builder = kernels::package(kernels::CONFORMANCE, arch)?;
     let release = fs::read_to_string(builder.build(path("conformance"))?)?;
     let debug = fs::read_to_string(builder.debug(true).build(path("debug"))?)?;
     fs::write(path("conformance"), keep_entries(&release, |name| name != "printing")?)?;
+    fs::write(path("launching"), keep_entries(&release, |name| conformance::launching::NAMES.contains(&name))?)?;
     fs::write(path("printing"), keep_entries(&release, |name| name == "printing")?)?;
     fs::write(path("failing"), keep_entries(&release, |name| name == "unguarded")?)?;
     fs::write(path("panic"), keep_entries(&debug, |name| name == "unguarded")?)?;

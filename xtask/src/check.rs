@@ -12,7 +12,7 @@ pub fn all() -> Result<()> {
     let sh = tools::cargo_plugins()?;
 
     // rustfmt does not see the modules that are declared inside `host_only!`.
-    cmd!(sh, "cargo fmt --all --check -- src/mock.rs src/sim/mod.rs").run()?;
+    cmd!(sh, "cargo fmt --all --check -- src/launch/mod.rs src/mock.rs src/sim/mod.rs").run()?;
     cmd!(sh, "cargo clippy --quiet --locked --package threadgrid -- -D warnings").run()?;
     cmd!(sh, "cargo clippy --quiet --locked --workspace --all-targets -- -D warnings").run()?;
     for (triple, arch, flags) in [
@@ -21,7 +21,7 @@ pub fn all() -> Result<()> {
         ("amdgcn-amd-amdhsa", "gfx90a", "--cfg=threadgrid_builder"),
     ] {
         let features = kernels::features(kernels::CONFORMANCE, arch).join(",");
-        cmd!(sh, "cargo clippy --quiet --target {triple} -Zbuild-std=core -p example-kernels -p conformance -p differential -p workloads -p more-workloads -p numeric-workloads --features={features} -- -D warnings")
+        cmd!(sh, "cargo clippy --quiet --target {triple} -Zbuild-std=core -p example-kernels -p conformance -p differential -p workloads -p more-workloads -p numeric-workloads -p gpt2-kernels --features={features} -- -D warnings")
             .envs([("RUSTC_BOOTSTRAP", "1"), ("RUSTFLAGS", &format!("-Ctarget-cpu={arch} {flags}"))])
             .env("CARGO_TARGET_DIR", target_dir("device-lints")?)
             .run()?;

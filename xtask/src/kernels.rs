@@ -21,6 +21,8 @@ pub const MORE_WORKLOADS: &str = "benches/more-workloads";
 pub const NUMERIC_WORKLOADS: &str = "benches/numeric-workloads";
 /// The crates whose kernels have twins.
 pub const WITH_TWINS: [&str; 4] = [EXAMPLES, WORKLOADS, MORE_WORKLOADS, NUMERIC_WORKLOADS];
+/// The layers of GPT-2.
+pub const GPT2: &str = "examples/gpt2/kernels";
 /// The crate that uses every operation on numbers.
 pub const DIFFERENTIAL: &str = "tests/differential";
 
@@ -65,4 +67,13 @@ pub fn runner() -> Result<PathBuf> {
     let sh = shell()?;
     cmd!(sh, "cargo build --quiet --release --package runner").quiet().run()?;
     Ok(root().join("target/release/runner"))
+}
+
+/// Builds the stand-in for NVIDIA's driver, and gives the folder to put in `LD_LIBRARY_PATH`.
+pub fn stand_in_driver(dir: &Path) -> Result<&Path> {
+    let sh = shell()?;
+    cmd!(sh, "cargo build --quiet --release --package stand-in-driver").quiet().run()?;
+    sh.create_dir(dir)?;
+    sh.copy_file("target/release/libstand_in_driver.so", dir.join("libcuda.so"))?;
+    Ok(dir)
 }

@@ -1,11 +1,12 @@
 //! The project's commands.
 
-use std::path::PathBuf;
+use std::ffi::OsString;
+use std::{path::PathBuf, process};
 
 use anyhow::Result;
 use clap::{Parser, ValueEnum};
 use xshell::cmd;
-use xtask::{bench, bundle, check, coefficients, kernels, shell, target_dir};
+use xtask::{bench, bundle, check, coefficients, kernels, root, shell, target_dir, tools};
 
 /// The project's commands. Each installs what it needs, and says so.
 #[derive(Parser)]
@@ -22,6 +23,12 @@ enum Command {
         #[arg(long, default_value_t = 0)]
         seed: u64,
     },
+    /// Continue a prompt with GPT-2, on a GPU or on the simulator. `--help` lists its options.
+    #[command(disable_help_flag = true)]
+    Gpt2 {
+        #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
+        arguments: Vec<OsString>,
+    },
     /// Run every check that CI runs.
     Test,
     /// Write the example kernels to target/kernels.
@@ -35,6 +42,9 @@ enum Command {
         /// Write to this file instead.
         #[arg(long)]
         output: Option<PathBuf>,
+        /// Mark that file with source lines.
+        #[arg(long, requires = "output")]
+        line_info: bool,
     },
     /// Measure the project beside its peers.
     Bench { what: Benchmark },
@@ -57,6 +67,8 @@ enum Benchmark {
     Sim,
     /// Cold and warm kernel builds from an outside crate.
     Build,
+    /// The host's share of a typed launch, beside `cudarc`'s, on a stand-in driver that does nothing.
+    Launch,
 }
 
 fn main() -> Result<()> {
@@ -78,12 +90,20 @@ fn main() -> Result<()> {
                 Ok(cmd!(sh, "{runner} check examples --seed {seed} {file}").quiet().run()?)
             })
         }
+        Command::Gpt2 { arguments } => {
+            tools::rust_src()?;
+            let sh = shell()?;
+            cmd!(sh, "cargo build --profile gpt2 --package gpt2 --features hub").quiet().run()?;
+            // It has said why if it failed, and takes a folder from where the user stands.
+            let status = process::Command::new(root().join("target/gpt2/gpt2")).args(arguments).status()?;
+            process::exit(status.code().unwrap_or(1))
+        }
         Command::Test => check::all(),
-        Command::Build { arch, package, output } => {
+        Command::Build { arch, package, output, line_info } => {
             let path = match output {
-                Some(output) => {
-                    kernels::package(package.as_deref().unwrap_or(kernels::EXAMPLES), &arch)?.build(output)?
-                }
+                Some(output) => kernels::package(package.as_deref().unwrap_or(kernels::EXAMPLES), &arch)?
+                    .line_info(line_info)
+                    .build(output)?,
                 None => kernels::examples(&arch)?,
             };
             println!("{}", path.display());
@@ -92,6 +112,13 @@ fn main() -> Result<()> {
         Command::Bench { what: Benchmark::Sass } => bench::sass::run(),
         Command::Bench { what: Benchmark::Sim } => bench::simulator::run(),
         Command::Bench { what: Benchmark::Build } => bench::build::run(),
+        Command::Bench { what: Benchmark::Launch } => {
+            let (sh, runner, ptx, dir) =
+                (shell()?, kernels::runner()?, kernels::examples("sm_90")?, target_dir("stand-in")?);
+            let command =
+                cmd!(sh, "{runner} launch-cost {ptx}").env("LD_LIBRARY_PATH", kernels::stand_in_driver(&dir)?);
+            Ok(command.env("STAND_IN_IDLE", "1").quiet().run()?)
+        }
         Command::Accuracy { functions } => {
             Ok(shell()?.cmd(kernels::runner()?).arg("accuracy").args(functions).quiet().run()?)
         }

@@ -9,16 +9,14 @@ use std::process::Command;
 
 use support::{count, entry, has, lacks, scratch, text_of};
 use xshell::cmd;
-use xtask::{bundle, root};
+use xtask::{bundle, kernels};
 
 #[test]
 fn every_part_runs_and_a_failure_loses_no_other() {
     let (sh, dir) = (xtask::shell().unwrap(), scratch("bundle"));
     let (folder, tools, results) = (dir.join("my bundle"), dir.join("tools"), dir.join("out.txt"));
     let script = bundle::make(&folder).unwrap();
-    cmd!(sh, "cargo build --quiet --release --package stand-in-driver").run().unwrap();
-    sh.create_dir(&tools).unwrap();
-    sh.copy_file(root().join("target/release/libstand_in_driver.so"), tools.join("libcuda.so")).unwrap();
+    kernels::stand_in_driver(&tools).unwrap();
     let run = |architecture: &str, sanitizer: &str| {
         let path = tools.join("compute-sanitizer");
         fs::write(&path, format!("#!/bin/sh\n{sanitizer}\n")).unwrap();
@@ -37,12 +35,13 @@ fn every_part_runs_and_a_failure_loses_no_other() {
         &[
             "not a GPU",
             "cluster_sum .* right",
+            "1056 blocks of 256 fit in clusters",
             "0 of 384 launches",
             "saxpy +saxpy +NaN +NaN",
             "sanitizing with racecheck",
         ],
     );
-    assert_eq!(count(&report, r" s  passed"), 14, "{report}");
+    assert_eq!(count(&report, r" s  passed"), 17, "{report}");
     lacks(&report, &[r"\d\.\d{4}"]);
 
     // A kernel that faults, a part that never ends, and a sanitizer that refuses the card.

@@ -55,7 +55,7 @@ fn debug_builds_are_right() {
         emulate("examples", &build(EXAMPLES)).unwrap();
         let conformance = build(CONFORMANCE);
         has(&emulate("debug-conformance", &conformance).unwrap(), &[r"\n0 of 3\d\d launches"]);
-        has(&emulate("panic", &conformance).unwrap(), &[r"failing\.rs:9: .* the len is 63 but the index is 63"]);
+        has(&emulate("trap", &conformance).unwrap(), &[r"failing\.rs:9: .* the len is 63 but the index is 63"]);
     }
     let unoptimised = kernels::package(CONFORMANCE, "sm_90").unwrap().debug(true).opt_level(0);
     emulate("debug-sample", &unoptimised.build(dir.join("kernels.ptx")).unwrap()).unwrap();

@@ -4,6 +4,7 @@ mod support;
 
 use std::fs;
 
+use regex::Regex;
 use support::{has, kernel_crate, lacks, scratch, text, text_of};
 use xshell::{Shell, cmd};
 use xtask::{kernels, newcomer, root};
@@ -51,6 +52,15 @@ fn a_vendored_project_builds_offline_and_rebuilds_for_each_of_its_inputs() {
     sh.write_file("sizes/src/lib.rs", size).unwrap();
     append("kernels/Cargo.toml", "\n[dependencies.sizes]\npath = '../sizes'\n");
     append("kernels/src/lib.rs", "kernel! { fn size(out: Global<usize>) { out.write(0, sizes::SIZE); } }");
+    // This host has only the PTX, so nothing but the builder can make it stale.
+    let host = sh.read_file("Cargo.toml").unwrap();
+    sh.write_file("Cargo.toml", Regex::new(r"(?s)\[dependencies\].*?\n\n").unwrap().replace(&host, "").as_bytes())
+        .unwrap();
+    sh.write_file(
+        "src/main.rs",
+        r#"fn main() { print!("{}", include_str!(concat!(env!("OUT_DIR"), "/kernels.ptx"))) }"#,
+    )
+    .unwrap();
 
     let sources = cmd!(sh, "cargo vendor --respect-source-config").ignore_stderr().read().unwrap();
     sh.write_file(".cargo/config.toml", sources).unwrap();

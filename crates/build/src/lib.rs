@@ -19,6 +19,7 @@ mod architecture;
 mod cargo;
 mod error;
 mod inputs;
+mod launch_notes;
 mod llvm;
 mod passes;
 mod pipeline;
@@ -50,6 +51,7 @@ pub struct Builder {
     debug: bool,
     opt_level: Option<u8>,
     fuses_multiply_add: bool,
+    has_line_info: bool,
     features: Vec<String>,
     rustc_flags: Vec<String>,
     target_dir: Option<PathBuf>,
@@ -65,6 +67,7 @@ impl Builder {
             debug: false,
             opt_level: None,
             fuses_multiply_add: false,
+            has_line_info: false,
             features: Vec::new(),
             rustc_flags: Vec::new(),
             target_dir: None,
@@ -95,6 +98,13 @@ impl Builder {
     /// `threadgrid::math::fma` fuses with neither drawback.
     pub fn fuse_multiply_add(self, fuse: bool) -> Self {
         Self { fuses_multiply_add: fuse, ..self }
+    }
+
+    /// Marks the PTX with the line of your own Rust that each instruction came from, for the emulator's profiles and errors.
+    ///
+    /// The instructions stay the same, and the PTX then has the full paths of your files. AMD code gets none.
+    pub fn line_info(self, line_info: bool) -> Self {
+        Self { has_line_info: line_info, ..self }
     }
 
     /// Enables a feature of the kernel crate.
@@ -182,6 +192,9 @@ impl Builder {
             sysroot::provide(&toolchain, architecture.vendor.triple(), &flags, work_dir)?
         };
         flags.push(format!("--sysroot={}", sysroot.display()));
+        if self.has_line_info && architecture.is_nvidia {
+            flags.push("-Cdebuginfo=line-directives-only".into());
+        }
         flags.extend(architecture.rustc_flags.iter().chain(&self.rustc_flags).cloned());
         let work_dir = work_dir.join(&architecture.cpu);
         fs::create_dir_all(&work_dir).at(&work_dir)?;
@@ -190,8 +203,9 @@ impl Builder {
         let (triple, debug, features) = (architecture.vendor.triple(), self.debug, &self.features);
         let compilation = Compilation { manifest, triple, debug, opt_level, features, flags, work_dir: &work_dir };
 
+        let write_ptx = |ptx: &str| fs::write(output, launch_notes::add(ptx)).at(output);
         let Some(llvm) = llvm else {
-            return fs::write(output, without_llvm::build(compilation, &architecture, inputs)?).at(output);
+            return write_ptx(&without_llvm::build(compilation, &architecture, inputs)?);
         };
         let [bitcode] = compilation.emit(["llvm-bc"], inputs)?;
         let machine = Machine { cpu: architecture.cpu, features: architecture.features, opt_level };
@@ -199,7 +213,7 @@ impl Builder {
             Pipeline { llvm, vendor: architecture.vendor, machine, fuses_multiply_add: self.fuses_multiply_add };
         let listing_dir = work_dir.clone();
         match Llvm::isolate(move || pipeline.run(&bitcode, &listing_dir))? {
-            Output::Ptx(ptx) => fs::write(output, ptx).at(output),
+            Output::Ptx(ptx) => write_ptx(&String::from_utf8_lossy(&ptx)),
             Output::Object { object, assembly } => {
                 let (object_path, assembly_path) = (work_dir.join("kernels.o"), output.with_extension("s"));
                 fs::write(&object_path, object).at(&object_path)?;

@@ -14,6 +14,11 @@ impl Item<'_> {
         self.name.is_some() && words(self.text.lines().next().unwrap_or_default()).any(|word| word == keyword)
     }
 
+    /// All that comes before its body.
+    pub fn header(&self) -> &str {
+        self.text.split("\n{").next().unwrap_or_default()
+    }
+
     /// The bytes of the arrays that are declared in `space` within it.
     pub fn array_bytes(&self, space: &str) -> u64 {
         let declarations =

@@ -86,7 +86,7 @@ fn check_entry(entry: &Item<'_>, by_name: &ByName<'_>) -> Result<(), Error> {
     check_name(name)?;
     let block = entry.text.lines().find_map(|line| line.trim().strip_prefix(DIRECTIVE)?.strip_prefix(".reqntid "));
     block.and_then(|block| block.rsplit(' ').next()?.parse().ok()).map_or(Ok(()), |depth| check_block(name, depth))?;
-    let header = Item { text: entry.text.split("\n{").next().unwrap_or_default(), ..*entry };
+    let header = Item { text: entry.header(), ..*entry };
     if header.array_bytes(".param") > CLASSIC_PARAMETER_BYTES {
         return Err(needs_llvm(&format!("passing over {CLASSIC_PARAMETER_BYTES} bytes to kernel `{name}`")));
     }

@@ -2,7 +2,7 @@
 
 use threadgrid::{Global, Thread, X, kernel, shared};
 
-kernel! {
+kernel!(
     /// One sum for each cluster of four blocks, with no trip through global memory.
     #[block(256)]
     #[cluster(4)]
@@ -22,4 +22,4 @@ kernel! {
         // A block's shared memory ends with it.
         cluster.synchronize();
     }
-}
+);

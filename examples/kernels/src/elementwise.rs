@@ -3,7 +3,7 @@
 use threadgrid::math::fma;
 use threadgrid::{Global, Thread, X, kernel};
 
-kernel! {
+kernel!(
     /// Writes each thread's number, in a launch of any shape.
     pub fn flat_index(out: Global<u64>) {
         let i = Thread::this().index();
@@ -26,4 +26,4 @@ kernel! {
             x.write(i, a * x.read(i));
         }
     }
-}
+);

@@ -4,7 +4,7 @@ use core::sync::atomic::Ordering::Relaxed;
 
 use threadgrid::{Global, Thread, X, kernel, shared};
 
-kernel! {
+kernel!(
     /// Adds the count of each byte to its one of 256 bins.
     #[block(256)]
     pub fn histogram(input: &[u8], bins: Global<u32>) {
@@ -19,4 +19,4 @@ kernel! {
         block.synchronize();
         bins.atomic(thread.rank()).fetch_add(local.read(thread.rank()), Relaxed);
     }
-}
+);

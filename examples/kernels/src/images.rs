@@ -2,7 +2,7 @@
 
 use threadgrid::{Global2D, Input2D, Thread, X, Y, kernel, shared};
 
-kernel! {
+kernel!(
     /// The five-point mean over the interior, with a 2D launch.
     pub fn stencil(input: Input2D<f32>, #[like(input)] out: Global2D<f32>) {
         let (x, y) = (Thread::this().position(X), Thread::this().position(Y));
@@ -32,4 +32,4 @@ kernel! {
             }
         }
     }
-}
+);

@@ -5,7 +5,7 @@ use threadgrid::{Global2D, Input2D, Thread, X, Y, kernel, shared};
 
 const TILE: usize = 16;
 
-kernel! {
+kernel!(
     /// `c = a * b`, with a thread for each element of `c`.
     #[block(TILE, TILE)]
     pub fn matmul(a: Input2D<f32>, b: Input2D<f32>, c: Global2D<f32>) {
@@ -29,4 +29,4 @@ kernel! {
             c.write([column, row], sum);
         }
     }
-}
+);

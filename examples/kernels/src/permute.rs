@@ -2,7 +2,7 @@
 
 use threadgrid::{Global, Remapped, Thread, X, kernel};
 
-kernel! {
+kernel!(
     /// Gathers a rank-5 tensor of fewer than 2^32 elements into dense order.
     pub fn permute32(input: Remapped<u16, u32, 5>, #[like(input)] out: Global<u16>) {
         let i = Thread::this().position(X);
@@ -18,4 +18,4 @@ kernel! {
             out.write(i, input.read(i));
         }
     }
-}
+);

@@ -3,7 +3,7 @@
 use threadgrid::math::fast::exp;
 use threadgrid::{Global2D, Input2D, Thread, X, kernel};
 
-kernel! {
+kernel!(
     /// The softmax of each row, with a block for each.
     #[block(256)]
     pub fn softmax(input: Input2D<f32>, #[like(input)] out: Global2D<f32>) {
@@ -18,4 +18,4 @@ kernel! {
             out.write([x, y], weight(x) * scale);
         }
     }
-}
+);

@@ -2,7 +2,7 @@
 
 use threadgrid::{Global, Thread, X, kernel, shared, warp_size};
 
-kernel! {
+kernel!(
     /// Sorts each run of 256 keys.
     #[block(256)]
     pub fn bitonic_sort(keys: Global<u32>) {
@@ -28,4 +28,4 @@ kernel! {
             keys.write(i, key);
         }
     }
-}
+);

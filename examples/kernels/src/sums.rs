@@ -2,7 +2,7 @@
 
 use threadgrid::{Global, Thread, X, kernel, shared};
 
-kernel! {
+kernel!(
     /// One sum per block, with a barrier for each step.
     #[block(256)]
     pub fn tree_sum(input: &[f32], sums: Global<f32>) {
@@ -52,4 +52,4 @@ kernel! {
             out.write(i, sum);
         }
     }
-}
+);

@@ -12,11 +12,12 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use rustix::process::{Pid, Signal, kill_process_group};
+use threadgrid::launch::Device;
 use wait_timeout::ChildExt;
 
 use crate::conform::STARTING;
 use crate::failures::{PANIC_MESSAGE, PRINTED};
-use crate::gpu::Gpu;
+use crate::kernels;
 
 const SANITIZER: &str = "compute-sanitizer";
 
@@ -41,21 +42,24 @@ const fn sanitizer(tool: &'static str, seconds: u64, arguments: &'static str) ->
 
 const CONFORMANCE: &str = "check --gpu conformance conformance-*.ptx";
 
-const PARTS: [Part; 14] = [
+const PARTS: [Part; 17] = [
     part("examples", 25, "check --gpu examples examples-*.ptx"),
     part("conformance", 45, CONFORMANCE),
-    part("timing", 115, "time examples-*.ptx twins.fatbin"),
+    part("launches", 10, "check --gpu launches launching-*.ptx"),
+    part("gpt2", 10, "check --gpu gpt2 gpt2-*.ptx"),
+    part("timing", 100, "time examples-*.ptx twins.fatbin"),
     part("trap", 10, "check --gpu trap failing-*.ptx"),
     part("wrong shape", 10, "check --gpu wrong-shape failing-*.ptx"),
-    Part { prints: PANIC_MESSAGE, ..part("panic message", 25, "check --gpu panic panic-*.ptx") },
-    part("debug", 65, "check --gpu debug-sample debug-*.ptx"),
+    Part { prints: PANIC_MESSAGE, ..part("panic message", 25, "check --gpu trap panic-*.ptx") },
+    part("debug", 55, "check --gpu debug-sample debug-*.ptx"),
     Part { prints: PRINTED, ..part("printing", 20, "check --gpu printing printing-*.ptx") },
     part("operations", 35, "check --gpu operations differential-*.ptx"),
     part("maths", 10, "check --gpu numeric-workloads numeric-*.ptx"),
+    part("launch cost", 10, "launch-cost examples-*.ptx"),
     // It runs no kernel, so it can only fail if the sanitizer refuses the card.
     Part { name: "sanitizer", ..sanitizer("memcheck", 15, "describe-gpu") },
     sanitizer("memcheck", 30, CONFORMANCE),
-    sanitizer("racecheck", 30, "check --gpu examples examples-*.ptx"),
+    sanitizer("racecheck", 25, "check --gpu examples examples-*.ptx"),
     sanitizer("synccheck", 30, CONFORMANCE),
 ];
 
@@ -132,8 +136,8 @@ impl Bundle<'_> {
 }
 
 pub fn run(dir: &Path, results_path: &Path) -> Result<()> {
-    let gpu = Gpu::open().context("the bundle needs an NVIDIA GPU")?;
-    let (description, arch) = (gpu.description.clone(), gpu.arch());
+    let gpu = Device::gpu(0).context("the bundle needs an NVIDIA GPU")?;
+    let (description, arch) = (kernels::describe(&gpu)?, kernels::arch(&gpu)?);
     // A GPU in exclusive mode takes one process at a time.
     drop(gpu);
     let results = File::create(results_path).with_context(|| format!("cannot write {}", results_path.display()))?;

@@ -1,31 +1,25 @@
 //! Compares jobs with their references, and prints a row for each.
 
 use anyhow::{Result, ensure};
-use threadgrid::Target;
 
-use crate::job::{Entry, Job, Visitor};
-use crate::module::{Module, Prepared};
+use crate::call::Call;
+use crate::job::{Job, Visitor};
+use crate::kernels::Kernels;
 use crate::value::Value;
 
 const COLUMN: usize = 20;
 
-#[derive(Clone, Copy)]
-pub enum Device<'a> {
-    Sim(Target),
-    Module(&'a dyn Module),
-}
-
 pub struct Check<'a> {
     /// A column for each.
-    devices: &'a [(&'a str, Device<'a>)],
+    devices: &'a [(&'a str, &'a Kernels)],
     twins: bool,
     failures: Vec<String>,
 }
 
 impl<'a> Check<'a> {
-    /// Checks each job that `visit` gives: its own entry, or else its twins.
+    /// Checks each job that `visit` gives: its own kernel, or else its twins.
     pub fn all(
-        devices: &'a [(&'a str, Device<'a>)],
+        devices: &'a [(&'a str, &'a Kernels)],
         twins: bool,
         visit: impl FnOnce(&mut Self) -> Result<()>,
     ) -> Result<()> {
@@ -36,23 +30,14 @@ impl<'a> Check<'a> {
         Ok(())
     }
 
-    fn verdict<O: Value>(
-        &mut self,
-        job: &Job<'_, O>,
-        entry: &Entry,
-        device: Device<'_>,
-        expected: &[O],
-    ) -> &'static str {
-        let output = match device {
-            Device::Sim(target) if !job.needs_clusters() || target == Target::Nvidia => job.simulate(target),
-            Device::Module(module) if !job.needs_clusters() || module.has_clusters() => {
-                Prepared::new(module, job, entry).and_then(|launch| launch.run())
-            }
-            _ => return "skipped: no clusters",
-        };
+    fn verdict<O: Value>(&mut self, job: &Job<'_, O>, call: &Call, kernels: &Kernels, expected: &[O]) -> &'static str {
+        if job.shape.needs_clusters && !kernels.has_clusters {
+            return "skipped: no clusters";
+        }
+        let output = job.prepare(&kernels.module, call).and_then(|mut launch| launch.run());
         let (verdict, details) = match output.map(|output| job.tolerance.difference(&output, expected)) {
             Ok(None) => return "right",
-            Ok(Some(difference)) => ("WRONG", format!("{} is {difference}", entry.name)),
+            Ok(Some(difference)) => ("WRONG", format!("{} is {difference}", call.name)),
             Err(error) => ("FAILED", format!("{error:#}")),
         };
         self.failures.push(details);
@@ -68,9 +53,9 @@ fn print_row<'a>([name, threads, outputs]: [String; 3], cells: impl Iterator<Ite
 impl Visitor for Check<'_> {
     fn visit<O: Value>(&mut self, job: &Job<'_, O>) -> Result<()> {
         let expected = (job.reference)();
-        for entry in if self.twins { &job.twins } else { std::slice::from_ref(&job.entry) } {
-            let verdicts = self.devices.iter().map(|&(_, device)| self.verdict(job, entry, device, &expected));
-            print_row([entry.name.into(), job.shape.threads().to_string(), expected.len().to_string()], verdicts);
+        for call in if self.twins { &job.twins } else { std::slice::from_ref(&job.call) } {
+            let verdicts = self.devices.iter().map(|&(_, kernels)| self.verdict(job, call, kernels, &expected));
+            print_row([call.name.into(), job.shape.threads().to_string(), expected.len().to_string()], verdicts);
         }
         Ok(())
     }

@@ -1,11 +1,12 @@
 //! Compares emitted code with the simulator, bit for bit, on every primitive.
 
 use anyhow::{Context, Result, ensure};
-use conformance::{SHARED_BYTES, SLOTS, cluster, memory, numbers, nvidia, parts, place, together};
+use conformance::{Kernel, SHARED_BYTES, SLOTS, cluster, memory, numbers, nvidia, parts, place, together};
+use threadgrid::launch::blocks;
 use threadgrid::{Dim3, Target};
 
-use crate::job::{Job, OUT, Shape, entry, value};
-use crate::module::{FORMATTING_STACK_BYTES, Module, Prepared};
+use crate::job::Shape;
+use crate::kernels::Kernels;
 use crate::value::Tolerance;
 
 const BLOCKS: [Dim3; 6] = [
@@ -24,7 +25,7 @@ pub const STARTING: &str = "Comparing ";
 const LARGEST_DEBUG_BLOCK: usize = 256;
 
 /// Calls `visit` for each kernel in each awkward shape.
-fn each_job(clusters: bool, target: Target, mut visit: impl FnMut(&Job<'_, u64>) -> Result<()>) -> Result<()> {
+fn each_launch(clusters: bool, target: Target, mut visit: impl FnMut(Kernel, Shape) -> Result<()>) -> Result<()> {
     let plain = [
         place::KERNELS,
         together::KERNELS,
@@ -33,60 +34,50 @@ fn each_job(clusters: bool, target: Target, mut visit: impl FnMut(&Job<'_, u64>)
         parts::KERNELS,
         if target == Target::Nvidia { nvidia::KERNELS } else { &[] },
     ];
-    let plain = plain.concat().into_iter().map(|kernel| (kernel, [Dim3::from(3), (2, 1, 2).into()], Dim3::from(1)));
-    let clustered = cluster::KERNELS
-        .iter()
-        .filter(|_| clusters)
-        .map(|&kernel| (kernel, [(2, 2).into(), (4, 2, 2).into()], cluster::CLUSTER.into()));
-    for ((name, kernel), grids, cluster) in plain.chain(clustered) {
+    let plain = plain.concat().into_iter().map(|kernel| (kernel, [Dim3::from(3), (2, 1, 2).into()]));
+    let clustered =
+        cluster::KERNELS.iter().filter(|_| clusters).map(|&kernel| (kernel, [(2, 2).into(), (4, 2, 2).into()]));
+    for (kernel, grids) in plain.chain(clustered) {
         for (grid, block) in grids.into_iter().flat_map(|grid| BLOCKS.map(|block| (grid, block))) {
-            let shape =
-                Shape { grid, block, cluster, shared_bytes: SHARED_BYTES, is_cooperative: name == "grid_barrier" };
-            let len = (1 + shape.threads()) * SLOTS;
-            let job = Job {
-                shape,
-                inputs: &[],
-                outputs: &[&vec![0; len]],
-                entry: entry(name, [OUT, value(len)]),
-                kernel: Some(&kernel),
-                twins: vec![],
-                reference: &Vec::new,
-                tolerance: Tolerance::Exact,
-            };
-            visit(&job).with_context(|| format!("with grid {grid} and block {block}"))?;
+            visit(kernel, Shape::new(grid, block)).with_context(|| format!("with grid {grid} and block {block}"))?;
         }
     }
     Ok(())
 }
 
+/// What the kernel's threads saw.
+fn log_of(Kernels { module, .. }: &Kernels, (_, launch): Kernel, shape: Shape) -> Result<Vec<u64>> {
+    let mut log = module.device().zeros((1 + shape.threads()) * SLOTS)?;
+    launch(module, blocks(shape.grid).block(shape.block).shared_bytes(SHARED_BYTES), &mut log)?;
+    Ok(log.to_vec()?)
+}
+
 /// Runs every launch under the checker.
 pub fn simulate(target: Target) -> Result<()> {
-    each_job(target == Target::Nvidia, target, |job| job.simulate(target).map(drop))
+    let source = Kernels::simulated(target)?;
+    each_launch(source.has_clusters, target, |kernel, shape| log_of(&source, kernel, shape).map(drop))
 }
 
 /// Compares every kernel, or those of a `sample`, starting `after` one.
-pub fn compare(module: &dyn Module, debug: bool, after: Option<&str>, sample: Option<&[&str]>) -> Result<()> {
-    if debug {
-        module.set_stack_bytes(FORMATTING_STACK_BYTES)?;
-    }
+pub fn compare(emitted: &Kernels, debug: bool, after: Option<&str>, sample: Option<&[&str]>) -> Result<()> {
+    let source = Kernels::simulated(Target::Nvidia)?;
     let (mut launches, mut failures, mut last) = (0, 0, "");
     let mut has_started = after.is_none();
-    each_job(module.has_clusters(), Target::Nvidia, |job| {
-        let Shape { grid, block, .. } = job.shape;
-        has_started |= after == Some(job.entry.name);
-        let is_wanted =
-            has_started && after != Some(job.entry.name) && sample.is_none_or(|names| names.contains(&job.entry.name));
+    each_launch(emitted.has_clusters, Target::Nvidia, |kernel @ (name, _), shape| {
+        let Shape { grid, block, .. } = shape;
+        has_started |= after == Some(name);
+        let is_wanted = has_started && after != Some(name) && sample.is_none_or(|names| names.contains(&name));
         if !is_wanted || debug && block.size() > LARGEST_DEBUG_BLOCK {
             return Ok(());
         }
         launches += 1;
-        if std::mem::replace(&mut last, job.entry.name) != job.entry.name {
+        if std::mem::replace(&mut last, name) != name {
             println!("{STARTING}{last}");
         }
-        let difference = match Prepared::new(module, job, &job.entry)?.run() {
-            Ok(log) => job.tolerance.difference(&log, &job.simulate(Target::Nvidia)?),
+        let difference = match log_of(emitted, kernel, shape) {
+            Ok(log) => Tolerance::Exact.difference(&log, &log_of(&source, kernel, shape)?),
             // After a fault, a GPU runs nothing more.
-            Err(fault) if module.synchronize().is_err() => return Err(fault),
+            Err(fault) if emitted.module.device().synchronize().is_err() => return Err(fault),
             Err(error) => Some(format!("{error:#}")),
         };
         if let Some(difference) = difference {

@@ -1,47 +1,44 @@
 //! Launches that must fail, and one that must print. A fault lasts as long as a GPU's process does.
 
 use anyhow::{Context, Result, ensure};
-
-use crate::job::{OUT, Shape, bytes, value};
-use crate::module::{FORMATTING_STACK_BYTES, Module, Prepared};
+use conformance::{failing::unguarded, nvidia};
+use threadgrid::launch::{Module, blocks};
 
 /// The block that `unguarded` declares.
-const BLOCK: u32 = 64;
+const BLOCK: usize = 64;
 
 /// What [`printing`] makes the device print.
 pub const PRINTED: &str = "100%s from thread (32, 0, 0) of 7 slots,   0.12\n";
-/// Part of what [`panic`] makes the device say.
+/// Part of what [`trap`] makes the device say in a debug build.
 pub const PANIC_MESSAGE: &str = "index out of bounds: the len is 63 but the index is 63";
 
-fn prepare<'a>(module: &'a dyn Module, name: &str, block: u32, len: usize) -> Result<Prepared<'a>> {
-    Prepared::from_parts(module, name, Shape::new(1, block), &[OUT, value(len)], &[], &[bytes(&vec![0_u64; len])])
-}
-
-pub fn trap(module: &dyn Module) -> Result<()> {
-    let launch = prepare(module, "unguarded", BLOCK, BLOCK as usize - 1)?;
-    launch.launch()?;
-    let fault = module.synchronize().err().context("a write past the end did not fail the launch")?;
-    println!("A write past the end fails the launch: {fault:#}");
+pub fn trap(module: &Module) -> Result<()> {
+    let (kernel, mut out) = (module.kernel::<unguarded>()?, module.device().zeros(BLOCK - 1)?);
+    let outcome = kernel.launch(blocks(1), &mut out).and_then(|()| module.device().synchronize());
+    let fault = outcome.err().context("a write past the end did not fail the launch")?;
+    ensure!(fault.to_string().contains("kernel `unguarded` failed"), "the error does not name the kernel: {fault}");
+    println!("A write past the end fails the launch: {fault}");
     Ok(())
 }
 
-pub fn wrong_shape(module: &dyn Module) -> Result<()> {
-    let refusal = prepare(module, "unguarded", BLOCK / 2, BLOCK as usize)?.launch();
+/// As another host would launch it, with no check but the driver's.
+pub fn wrong_shape(module: &Module) -> Result<()> {
+    let (untyped, mut out) = (module.function("unguarded")?, module.device().zeros(BLOCK)?);
+    // SAFETY: those are its parameters, and it keeps to the buffer in any shape.
+    let refusal =
+        unsafe { untyped.launch_untyped(blocks(1).block(32), &[&out.address().to_ne_bytes(), &BLOCK.to_ne_bytes()]) };
     println!(
-        "Another block is refused: {:#}",
+        "Another block is refused: {}",
         refusal.err().context("a block other than the declared one was launched")?
     );
-    let output = prepare(module, "unguarded", BLOCK, BLOCK as usize)?.run::<u64>()?;
-    ensure!(output == [1; BLOCK as usize], "the declared block gave {output:?}");
+    module.kernel::<unguarded>()?.launch(blocks(1), &mut out)?;
+    let output = out.to_vec()?;
+    ensure!(output == [1; BLOCK], "the declared block gave {output:?}");
     Ok(())
 }
 
-pub fn panic(module: &dyn Module) -> Result<()> {
-    module.set_stack_bytes(FORMATTING_STACK_BYTES)?;
-    trap(module)
-}
-
-pub fn printing(module: &dyn Module) -> Result<()> {
-    module.set_stack_bytes(FORMATTING_STACK_BYTES)?;
-    prepare(module, "printing", 33, 7)?.run::<u64>().map(drop)
+pub fn printing(module: &Module) -> Result<()> {
+    let (kernel, mut out) = (module.kernel::<nvidia::printing>()?, module.device().zeros(7)?);
+    kernel.launch(blocks(1).block(33), &mut out)?;
+    Ok(module.device().synchronize()?)
 }

@@ -1,65 +1,24 @@
-//! One launch, described so that the simulator, the emulator or a GPU can run it.
+//! One launch, with its data and its right result.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 pub use bytemuck::cast_slice as bytes;
-use threadgrid::index::{IndexMap, Pitched};
-use threadgrid::{Dim3, Global, Target, sim};
+use threadgrid::Dim3;
+use threadgrid::launch::{Buffer, Config, Module, blocks};
 
+use crate::call::{Call, Launcher};
 use crate::value::{Tolerance, Value};
 
-/// One C parameter.
-#[derive(Clone)]
-pub enum Argument {
-    /// A pointer to that input.
-    Input(usize),
-    /// A pointer to that output.
-    Output(usize),
-    Value(Vec<u8>),
-    /// What the twins' kernel `ENTRY_layout` makes of these extents and strides.
-    TwinLayout([Vec<u64>; 2]),
-}
-
-/// The first output.
-pub const OUT: Argument = Argument::Output(0);
-
-/// # Safety
-/// The type has no padding.
-pub unsafe trait Unpadded: Copy {}
-
-macro_rules! unpadded {
-    ($($type:ty),*) => {$(
-        // SAFETY: it is a number, or a C struct of numbers of one width.
-        unsafe impl Unpadded for $type {}
-    )*};
-}
-unpadded!(u32, u64, usize, f32, Pitched, IndexMap<u32, 5>, IndexMap<u64, 5>);
-
-pub fn value<T: Unpadded>(value: T) -> Argument {
-    // SAFETY: with no padding, every byte is initialised.
-    Argument::Value(unsafe { std::slice::from_raw_parts((&raw const value).cast(), size_of::<T>()) }.to_vec())
-}
-
-pub struct Entry {
-    pub name: &'static str,
-    pub arguments: Vec<Argument>,
-}
-
-pub fn entry<const N: usize>(name: &'static str, arguments: [Argument; N]) -> Entry {
-    Entry { name, arguments: arguments.into() }
-}
-
+/// In full, since a twin declares no block.
 #[derive(Clone, Copy)]
 pub struct Shape {
     pub grid: Dim3,
     pub block: Dim3,
-    pub cluster: Dim3,
-    pub shared_bytes: usize,
-    pub is_cooperative: bool,
+    pub needs_clusters: bool,
 }
 
 impl Shape {
     pub fn new(grid: impl Into<Dim3>, block: impl Into<Dim3>) -> Self {
-        Self { grid: grid.into(), block: block.into(), cluster: 1.into(), shared_bytes: 0, is_cooperative: false }
+        Self { grid: grid.into(), block: block.into(), needs_clusters: false }
     }
 
     /// Enough blocks of 256 for `len` threads.
@@ -70,42 +29,59 @@ impl Shape {
     pub fn threads(self) -> usize {
         self.grid.size() * self.block.size()
     }
-
-    pub fn simulate(self, target: Target) -> sim::Launch {
-        sim::launch(self.grid, self.block).cluster(self.cluster).shared_bytes(self.shared_bytes).target(target)
-    }
 }
-
-/// A call of a kernel on the host, given its only output.
-pub type HostKernel<'a, O> = &'a (dyn Fn(Global<O>) + Sync);
 
 pub struct Job<'a, O> {
     pub shape: Shape,
     pub inputs: &'a [&'a [u8]],
     /// What the outputs hold before the launch.
     pub outputs: &'a [&'a [O]],
-    pub entry: Entry,
-    /// The same call, if the simulator runs it.
-    pub kernel: Option<HostKernel<'a, O>>,
-    pub twins: Vec<Entry>,
+    pub call: Call,
+    pub twins: Vec<Call>,
     /// The outputs, one after another.
     pub reference: &'a dyn Fn() -> Vec<O>,
     pub tolerance: Tolerance,
 }
 
+pub trait Visitor {
+    fn visit<O: Value>(&mut self, job: &Job<'_, O>) -> Result<()>;
+}
+
+/// A launch whose kernel and buffers are on a device.
+pub struct Prepared {
+    launcher: Launcher,
+    config: Config,
+    inputs: Vec<Buffer<u8>>,
+    outputs: Vec<Buffer<u8>>,
+}
+
 impl<O: Value> Job<'_, O> {
-    pub fn needs_clusters(&self) -> bool {
-        self.shape.cluster.size() > 1
+    /// The inputs, and then the outputs.
+    pub fn buffers(&self) -> Vec<&[u8]> {
+        self.inputs.iter().copied().chain(self.outputs.iter().map(|output| bytes(output))).collect()
     }
 
-    pub fn simulate(&self, target: Target) -> Result<Vec<O>> {
-        let mut output = self.outputs.concat();
-        let (out, kernel) = (Global::new(&mut output), self.kernel.context("it has no call for the simulator")?);
-        self.shape.simulate(target).run(|| kernel(out)).with_context(|| format!("in {}", self.entry.name))?;
-        Ok(output)
+    pub fn prepare(&self, module: &Module, call: &Call) -> Result<Prepared> {
+        self.prepare_with(module, call, &self.buffers())
+    }
+
+    pub fn prepare_with(&self, module: &Module, call: &Call, buffers: &[&[u8]]) -> Result<Prepared> {
+        let mut inputs =
+            buffers.iter().map(|contents| module.device().upload(contents)).collect::<Result<Vec<_>, _>>()?;
+        let (outputs, config) = (inputs.split_off(self.inputs.len()), blocks(self.shape.grid).block(self.shape.block));
+        Ok(Prepared { launcher: (call.load)(module)?, config, inputs, outputs })
     }
 }
 
-pub trait Visitor {
-    fn visit<O: Value>(&mut self, job: &Job<'_, O>) -> Result<()>;
+impl Prepared {
+    pub fn launch(&mut self) -> Result<()> {
+        (self.launcher)(self.config, &self.inputs, &mut self.outputs)
+    }
+
+    /// Launches once, and fetches the outputs, one after another.
+    pub fn run<O: Value>(&mut self) -> Result<Vec<O>> {
+        self.launch()?;
+        let outputs = self.outputs.iter().map(Buffer::to_vec).collect::<Result<Vec<_>, _>>()?;
+        Ok(bytemuck::pod_collect_to_vec(&outputs.concat()))
+    }
 }

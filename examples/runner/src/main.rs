@@ -3,14 +3,15 @@
 
 mod accuracy;
 mod bundle;
+mod call;
 mod check;
 mod conform;
-mod emulator;
 mod examples;
 mod failures;
-mod gpu;
 mod job;
-mod module;
+mod kernels;
+mod launch_cost;
+mod launches;
 mod more_workloads;
 mod numeric_workloads;
 mod operations;
@@ -27,11 +28,10 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use clap::{Parser, ValueEnum};
 use threadgrid::Target;
+use threadgrid::launch::Device;
 
-use check::{Check, Device};
-use emulator::EmulatedModule;
-use gpu::Gpu;
-use module::Module;
+use check::Check;
+use kernels::Kernels;
 use out_of_range::OutOfRange;
 use samples::Size;
 
@@ -55,6 +55,9 @@ enum Command {
         /// Use the GPU instead. The file must be built from the same sources as this program.
         #[arg(long)]
         gpu: bool,
+        /// Use the simulator instead, and the file only for its signatures.
+        #[arg(long, conflicts_with = "gpu")]
+        sim: bool,
         /// Chooses the inputs, and the emulator's warp order.
         #[arg(long, default_value_t = 0)]
         seed: u64,
@@ -72,6 +75,8 @@ enum Command {
     },
     /// On a GPU, time each example beside its twins.
     Time { ours: PathBuf, twins: PathBuf },
+    /// On a GPU, time the host's share of a launch. The file must be the builder's output for the examples.
+    LaunchCost { examples: PathBuf },
     /// Name the GPU, and copy a few bytes to it.
     DescribeGpu,
     /// Run every part of the GPU bundle.
@@ -104,9 +109,12 @@ enum Suite {
     DebugSample,
     /// Ordinary Rust, against the host.
     Operations,
+    /// What a typed launch does and refuses.
+    Launches,
+    /// A tiny random model, against plain Rust.
+    Gpt2,
     Trap,
     WrongShape,
-    Panic,
     Printing,
 }
 
@@ -119,34 +127,36 @@ fn main() -> Result<()> {
             threadgrid::sim::for_each_seed(0..seeds, || simulate(Target::Nvidia).expect("no seed should fail"));
             Ok(())
         }
-        Command::Check { suite, ptx, gpu, seed, after } => {
+        Command::Check { suite, ptx, gpu, sim, seed, after } => {
             samples::seed(seed);
-            if gpu {
-                // SAFETY: the bundle is built as a whole; by hand, the option asks for the same.
-                check(suite, after.as_deref(), "driver", &unsafe { Gpu::open()?.load(&ptx) }?)
-            } else {
-                check(suite, after.as_deref(), "emulator", &EmulatedModule::load(&ptx, seed)?)
-            }
+            let (heading, device) = match (gpu, sim) {
+                (true, _) => ("driver", Device::gpu(0)?),
+                (_, true) => ("sim", Device::sim()),
+                _ => ("emulator", Device::emulator_with(move |launch| launch.seed = seed)),
+            };
+            // SAFETY: the bundle is built as a whole; by hand, `--gpu` asks for the same.
+            check(suite, after.as_deref(), heading, &unsafe { Kernels::load(&device, &ptx) }?)
         }
         Command::Accuracy { functions, step } => accuracy::run(&functions, step.get().into()),
-        Command::Time { ours, twins } => timing::run(&Gpu::open()?, &ours, &twins),
+        Command::Time { ours, twins } => timing::run(&Device::gpu(0)?, &ours, &twins),
+        Command::LaunchCost { examples } => launch_cost::run(&Device::gpu(0)?, &examples),
         Command::DescribeGpu => {
-            let gpu = Gpu::open()?;
-            println!("{}", gpu.description);
-            gpu.try_a_copy()
+            let gpu = Device::gpu(0)?;
+            println!("{}", kernels::describe(&gpu)?);
+            Ok(gpu.upload(&[0_u8; 16]).map(drop)?)
         }
         Command::Bundle { dir, results } => bundle::run(&dir, &results),
     }
 }
 
 fn simulate(target: Target) -> Result<()> {
-    let devices = [(&*format!("sim, as {target:?}"), Device::Sim(target))];
+    let devices = [(&*format!("sim, as {target:?}"), &Kernels::simulated(target)?)];
     Check::all(&devices, false, |check| examples::visit(Size::Small, target, check))?;
     conform::simulate(target)
 }
 
-fn check(suite: Suite, after: Option<&str>, heading: &str, module: &dyn Module) -> Result<()> {
-    let devices = [(heading, Device::Module(module))];
+fn check(suite: Suite, after: Option<&str>, heading: &str, kernels: &Kernels) -> Result<()> {
+    let (devices, module) = ([(heading, kernels)], &kernels.module);
     let twins = matches!(
         suite,
         Suite::ExampleTwins | Suite::WorkloadTwins | Suite::MoreWorkloadTwins | Suite::NumericWorkloadTwins
@@ -166,32 +176,35 @@ fn check(suite: Suite, after: Option<&str>, heading: &str, module: &dyn Module) 
         }
         Suite::ShortWorkloads => workloads::visit(Size::Small, &mut OutOfRange(module)),
         Suite::ShortMoreWorkloads => more_workloads::visit(Size::Small, &mut OutOfRange(module)),
-        Suite::Conformance => conform::compare(module, false, after, None),
-        Suite::DebugConformance => conform::compare(module, true, after, None),
-        Suite::DebugSample => conform::compare(module, true, after, Some(&conformance::DEBUG_SAMPLE)),
-        Suite::Operations => operations::compare(module, heading == "emulator"),
+        Suite::Conformance => conform::compare(kernels, false, after, None),
+        Suite::DebugConformance => conform::compare(kernels, true, after, None),
+        Suite::DebugSample => conform::compare(kernels, true, after, Some(&conformance::DEBUG_SAMPLE)),
+        Suite::Operations => operations::compare(module),
+        Suite::Launches => launches::check(module),
+        Suite::Gpt2 => gpt2_model::reference::check_tiny_model(module)
+            .map(|error| println!("The logits are right, to {error:.1e}.")),
         Suite::Trap => failures::trap(module),
         Suite::WrongShape => failures::wrong_shape(module),
-        Suite::Panic => failures::panic(module),
         Suite::Printing => failures::printing(module),
     }
 }
 
-fn demo(kernels: &Path) -> Result<()> {
-    let ptx = |arch| kernels.join(arch).with_extension("ptx");
-    let (heading, module): (_, Box<dyn Module>) = match Gpu::open() {
+fn demo(dir: &Path) -> Result<()> {
+    let ptx = |arch| dir.join(arch).with_extension("ptx");
+    let (heading, emitted) = match Device::gpu(0) {
         Ok(gpu) => {
-            println!("The PTX runs on {}.", gpu.description);
+            println!("The PTX runs on {gpu}.");
             // SAFETY: `cargo xtask demo` has just built it.
-            ("PTX, on the device", Box::new(unsafe { gpu.load(&ptx(gpu.arch())) }?))
+            ("PTX, on the device", unsafe { Kernels::load(&gpu, &ptx(kernels::arch(&gpu)?)) }?)
         }
         Err(reason) => {
-            println!("No usable GPU ({reason}), so the PTX runs on the emulator.");
-            ("PTX, emulated", Box::new(EmulatedModule::load(&ptx("sm_90"), 0)?))
+            println!("The PTX runs on the emulator, since {reason}.");
+            // SAFETY: it is not a GPU.
+            ("PTX, emulated", unsafe { Kernels::load(&Device::emulator(), &ptx("sm_90")) }?)
         }
     };
     println!("Each result is compared with a plain-Rust reference.\n");
-    let devices = [("sim, checked", Device::Sim(Target::Nvidia)), (heading, Device::Module(&*module))];
+    let devices = [("sim, checked", &Kernels::simulated(Target::Nvidia)?), (heading, &emitted)];
     Check::all(&devices, false, |check| examples::visit(Size::Small, Target::Nvidia, check))?;
     planted_race::show()
 }

@@ -2,8 +2,9 @@
 
 use anyhow::Result;
 
-use crate::job::Argument::{Input as In, Output as Out};
-use crate::job::{Argument, Job, OUT, Shape, Visitor, bytes, entry, value};
+use crate::call::Argument::{Input as In, Output as Out};
+use crate::call::{OUT, call, twin, value};
+use crate::job::{Job, Shape, Visitor, bytes};
 use crate::samples::{Size, floats, random};
 use crate::value::Tolerance::{Absolute, Exact};
 
@@ -26,14 +27,12 @@ fn pose(n: usize, visitor: &mut impl Visitor) -> Result<()> {
         let (row, column) = (16 * parents[i / 16] as usize + i % 16 / 4 * 4, i / 16 * 16 + i % 4);
         dot((0..4).map(|k| (bones[row + k], bones[column + 4 * k])))
     };
-    let call = || entry("pose", [In(0), value(n), In(1), OUT]);
     visitor.visit(&Job {
         shape: Shape::new(n.div_ceil(128) as u32, 128),
         inputs: &[bytes(&parents), bytes(&bones)],
         outputs: &[&vec![-9.0; 16 * n]],
-        entry: call(),
-        kernel: None,
-        twins: vec![call()],
+        call: call!(more_workloads::pose, |[parents, bones], [out]| &parents, &bones, &mut out),
+        twins: vec![twin("pose", [In(0), value(n), In(1), OUT])],
         reference: &|| (0..16 * n).map(element).collect(),
         tolerance: Exact,
     })
@@ -49,24 +48,21 @@ fn row_window((rows, width): (usize, usize), visitor: &mut impl Visitor) -> Resu
         shape: Shape::line(256 * rows),
         inputs: &[bytes(&weights)],
         outputs: &[&matrix],
-        entry: entry("row_window", [OUT, value(matrix.len()), In(0), value(width), value(width as u32)]),
-        kernel: None,
-        twins: vec![entry("row_window", [OUT, In(0), value(width as u32)])],
+        call: call!(more_workloads::row_window, |[weights], [matrix]| &mut matrix, &weights, width as u32),
+        twins: vec![twin("row_window", [OUT, In(0), value(width as u32)])],
         reference: &|| matrix.chunks(width).flat_map(scaled).collect(),
         tolerance: Absolute(1e-8),
     })
 }
 
 fn short_filter(n: usize, visitor: &mut impl Visitor) -> Result<()> {
-    let (input, taps) = (floats(n + 8), floats(9));
-    let by_value = || Argument::Value(bytes(&taps).to_vec());
+    let (input, taps) = (floats(n + 8), <[f32; 9]>::try_from(&floats(9)[..])?);
     visitor.visit(&Job {
         shape: Shape::line(n),
         inputs: &[bytes(&input)],
         outputs: &[&vec![-9.0; n]],
-        entry: entry("short_filter", [In(0), value(n + 8), by_value(), OUT, value(n)]),
-        kernel: None,
-        twins: vec![entry("short_filter", [In(0), by_value(), OUT, value(n)])],
+        call: call!(more_workloads::short_filter, |[input], [out]| &input, taps, &mut out),
+        twins: vec![twin("short_filter", [In(0), value(taps), OUT, value(n)])],
         reference: &|| input.windows(9).map(|window| dot((0..9).map(|k| (taps[k], window[k])))).collect(),
         tolerance: Exact,
     })
@@ -86,9 +82,14 @@ fn hash_probe(slots: usize, visitor: &mut impl Visitor) -> Result<()> {
         shape: Shape::line(n),
         inputs: &[bytes(&keys), bytes(&values), bytes(&queries)],
         outputs: &[&vec![0; n]],
-        entry: entry("hash_probe", [In(0), value(slots), In(1), In(2), value(n), OUT]),
-        kernel: None,
-        twins: vec![entry("hash_probe", [In(0), value(slots as u32), In(1), In(2), value(n), OUT])],
+        call: call!(
+            more_workloads::hash_probe,
+            |[keys, values, queries], [found]| &keys,
+            &values,
+            &queries,
+            &mut found
+        ),
+        twins: vec![twin("hash_probe", [In(0), value(slots as u32), In(1), In(2), value(n), OUT])],
         reference: &|| queries.iter().map(|query| if query % 2 == 0 { !query } else { EMPTY }).collect(),
         tolerance: Exact,
     })
@@ -100,9 +101,8 @@ fn tiled_product(n: usize, visitor: &mut impl Visitor) -> Result<()> {
         shape: Shape::new([tiles, tiles, 1], [16, 16, 1]),
         inputs: &[bytes(&a), bytes(&b)],
         outputs: &[&vec![-9.0; len]],
-        entry: entry("tiled_product", [In(0), value(len), In(1), value(len), OUT, value(len), value(n as u32)]),
-        kernel: None,
-        twins: vec![entry("tiled_product", [In(0), In(1), OUT, value(n as u32)])],
+        call: call!(more_workloads::tiled_product, |[a, b], [c]| &a, &b, &mut c, n as u32),
+        twins: vec![twin("tiled_product", [In(0), In(1), OUT, value(n as u32)])],
         reference: &|| (0..len).map(|i| dot((0..n).map(|k| (a[i / n * n + k], b[k * n + i % n])))).collect(),
         tolerance: Exact,
     })
@@ -121,9 +121,8 @@ fn look_back_scan(tiles: usize, visitor: &mut impl Visitor) -> Result<()> {
         shape: Shape::line(256 * tiles),
         inputs: &[bytes(&input)],
         outputs: &[&vec![0; input.len()], &vec![0; 2 * (tiles + 1)]],
-        entry: entry("look_back_scan", [In(0), value(input.len()), OUT, Out(1), value(tiles + 1)]),
-        kernel: None,
-        twins: vec![entry("look_back_scan", [In(0), OUT, Out(1), value(tiles as u32)])],
+        call: call!(more_workloads::look_back_scan, |[input], [out, status]| &input, &mut out, &mut status),
+        twins: vec![twin("look_back_scan", [In(0), OUT, Out(1), value(tiles as u32)])],
         reference: &reference,
         tolerance: Exact,
     })

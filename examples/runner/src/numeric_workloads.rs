@@ -3,8 +3,9 @@
 use anyhow::Result;
 use half::{bf16, f16};
 
-use crate::job::Argument::Input as In;
-use crate::job::{Argument, Job, OUT, Shape, Visitor, bytes, entry, value};
+use crate::call::Argument::Input as In;
+use crate::call::{Call, OUT, call, twin, value};
+use crate::job::{Job, Shape, Visitor, bytes};
 use crate::samples::{Size, floats, random};
 use crate::value::Tolerance::{Absolute, AbsoluteBf16, Exact, Relative};
 use crate::value::Value;
@@ -24,9 +25,8 @@ fn gelu(packs: usize, visitor: &mut impl Visitor) -> Result<()> {
         shape: Shape::line(packs),
         inputs: &[bytes(&input)],
         outputs: &[&vec![u16::MAX; input.len()]],
-        entry: entry("gelu_bf16", [In(0), value(packs), OUT]),
-        kernel: None,
-        twins: vec![entry("gelu_bf16", [In(0), OUT, value(packs)])],
+        call: call!(numeric_workloads::gelu_bf16, |[input], [out]| &input, &mut out),
+        twins: vec![twin("gelu_bf16", [In(0), OUT, value(packs)])],
         reference: &|| input.iter().map(|&x| bf16::from_f64(gelu(x.into())).to_bits()).collect(),
         // One step of the largest results.
         tolerance: AbsoluteBf16(1.0 / 128.0),
@@ -54,9 +54,8 @@ fn q4_gemv((rows, groups): (usize, usize), visitor: &mut impl Visitor) -> Result
         shape: Shape::new(rows as u32, 128),
         inputs: &[weights.as_flattened(), activations.as_flattened()],
         outputs: &[&vec![-9.0; rows]],
-        entry: entry("q4_gemv", [In(0), value(weights.len()), In(1), value(groups), OUT, value(rows)]),
-        kernel: None,
-        twins: vec![entry("q4_gemv", [In(0), In(1), value(groups as u32), OUT])],
+        call: call!(numeric_workloads::q4_gemv, |[weights, x], [out]| &weights, &x, &mut out),
+        twins: vec![twin("q4_gemv", [In(0), In(1), value(groups as u32), OUT])],
         reference: &|| {
             weights.chunks(groups).map(|row| row.iter().zip(&activations).map(product).sum::<f64>() as f32).collect()
         },
@@ -65,51 +64,55 @@ fn q4_gemv((rows, groups): (usize, usize), visitor: &mut impl Visitor) -> Result
 }
 
 fn lookup(n: usize, visitor: &mut impl Visitor) -> Result<()> {
-    let (codes, table) = (random(n, |rng| rng.u32(..)), floats(16));
-    let call = || entry("lookup", [In(0), value(n), OUT, Argument::Value(bytes(&table).into())]);
+    let (codes, table) = (random(n, |rng| rng.u32(..)), <[f32; 16]>::try_from(&floats(16)[..])?);
     visitor.visit(&Job {
         shape: Shape::line(n),
         inputs: &[bytes(&codes)],
         outputs: &[&vec![f32::NAN; n]],
-        entry: call(),
-        kernel: None,
-        twins: vec![call()],
+        call: call!(numeric_workloads::lookup, |[codes], [out]| &codes, &mut out, table),
+        twins: vec![twin("lookup", [In(0), value(n), OUT, value(table)])],
         reference: &|| codes.iter().map(|&code| table[code as usize % 16]).collect(),
         tolerance: Exact,
     })
 }
 
-/// A name, the range of the inputs' binary exponents, whether they may be negative, the function, and its error in ulps.
-type Map = (&'static str, [i32; 2], bool, fn(f64) -> f64, u8);
+macro_rules! elementwise {
+    ($kernel:ident) => {
+        || call!(numeric_workloads::$kernel, |[x], [y]| &x, &mut y)
+    };
+}
+
+/// A kernel, the range of the inputs' binary exponents, whether they may be negative, the function, and its error in ulps.
+type Map = (fn() -> Call, [i32; 2], bool, fn(f64) -> f64, u8);
 
 const SINGLE_MAPS: [Map; 18] = [
-    ("map_exp", [-20, 6], true, f64::exp, 2),
-    ("map_exp2", [-20, 6], true, f64::exp2, 2),
-    ("map_exp_m1", [-20, 6], true, f64::exp_m1, 1),
-    ("map_ln", [-140, 127], false, f64::ln, 1),
-    ("map_log2", [-140, 127], false, f64::log2, 1),
-    ("map_ln_1p", [-30, 30], false, f64::ln_1p, 1),
-    ("map_powf", [-10, 4], false, |x| x.powf((x as f32 + 1.0).into()), 4),
-    ("map_sin", [-20, 100], true, f64::sin, 2),
-    ("map_cos", [-20, 100], true, f64::cos, 2),
-    ("map_tan", [-20, 100], true, f64::tan, 4),
-    ("map_atan2", [-20, 20], true, |x| x.atan2((x as f32 + 1.0).into()), 3),
-    ("map_tanh", [-20, 5], true, f64::tanh, 2),
-    ("map_erf", [-20, 3], true, libm::erf, 2),
-    ("map_cbrt", [-140, 127], true, f64::cbrt, 1),
-    ("map_floor", [-3, 30], true, f64::floor, 0),
-    ("map_round", [-3, 30], true, f64::round, 0),
-    ("map_f16", [-30, 15], true, |x| f16::from_f32(x as f32).into(), 0),
-    ("map_bf16", [-140, 127], true, |x| bf16::from_f32(x as f32).into(), 0),
+    (elementwise!(map_exp), [-20, 6], true, f64::exp, 2),
+    (elementwise!(map_exp2), [-20, 6], true, f64::exp2, 2),
+    (elementwise!(map_exp_m1), [-20, 6], true, f64::exp_m1, 1),
+    (elementwise!(map_ln), [-140, 127], false, f64::ln, 1),
+    (elementwise!(map_log2), [-140, 127], false, f64::log2, 1),
+    (elementwise!(map_ln_1p), [-30, 30], false, f64::ln_1p, 1),
+    (elementwise!(map_powf), [-10, 4], false, |x| x.powf((x as f32 + 1.0).into()), 4),
+    (elementwise!(map_sin), [-20, 100], true, f64::sin, 2),
+    (elementwise!(map_cos), [-20, 100], true, f64::cos, 2),
+    (elementwise!(map_tan), [-20, 100], true, f64::tan, 4),
+    (elementwise!(map_atan2), [-20, 20], true, |x| x.atan2((x as f32 + 1.0).into()), 3),
+    (elementwise!(map_tanh), [-20, 5], true, f64::tanh, 2),
+    (elementwise!(map_erf), [-20, 3], true, libm::erf, 2),
+    (elementwise!(map_cbrt), [-140, 127], true, f64::cbrt, 1),
+    (elementwise!(map_floor), [-3, 30], true, f64::floor, 0),
+    (elementwise!(map_round), [-3, 30], true, f64::round, 0),
+    (elementwise!(map_f16), [-30, 15], true, |x| f16::from_f32(x as f32).into(), 0),
+    (elementwise!(map_bf16), [-140, 127], true, |x| bf16::from_f32(x as f32).into(), 0),
 ];
 
 const DOUBLE_MAPS: [Map; 6] = [
-    ("map_exp_f64", [-20, 9], true, pxfm::f_exp, 1),
-    ("map_ln_f64", [-1000, 1000], false, pxfm::f_log, 1),
-    ("map_powf_f64", [-10, 6], false, |x| pxfm::f_pow(x, x + 1.0), 2),
-    ("map_sin_f64", [-20, 200], true, pxfm::f_sin, 2),
-    ("map_cos_f64", [-20, 200], true, pxfm::f_cos, 2),
-    ("map_round_f64", [-3, 60], true, f64::round, 0),
+    (elementwise!(map_exp_f64), [-20, 9], true, pxfm::f_exp, 1),
+    (elementwise!(map_ln_f64), [-1000, 1000], false, pxfm::f_log, 1),
+    (elementwise!(map_powf_f64), [-10, 6], false, |x| pxfm::f_pow(x, x + 1.0), 2),
+    (elementwise!(map_sin_f64), [-20, 200], true, pxfm::f_sin, 2),
+    (elementwise!(map_cos_f64), [-20, 200], true, pxfm::f_cos, 2),
+    (elementwise!(map_round_f64), [-3, 60], true, f64::round, 0),
 ];
 
 fn maps(n: usize, visitor: &mut impl Visitor) -> Result<()> {
@@ -118,7 +121,7 @@ fn maps(n: usize, visitor: &mut impl Visitor) -> Result<()> {
 }
 
 fn map<T: Value + Into<f64>>(
-    (name, [least, most], signed, function, ulps): Map,
+    (call, [least, most], signed, function, ulps): Map,
     n: usize,
     round: fn(f64) -> T,
     epsilon: f64,
@@ -130,9 +133,8 @@ fn map<T: Value + Into<f64>>(
         shape: Shape::line(n),
         inputs: &[bytes(&input)],
         outputs: &[&vec![round(f64::NAN); n]],
-        entry: entry(name, [In(0), value(n), OUT]),
-        kernel: None,
-        twins: vec![entry(name, [In(0), value(n), OUT])],
+        call: call(),
+        twins: vec![twin(call().name, [In(0), value(n), OUT])],
         reference: &|| input.iter().map(|&x| round(function(x.into()))).collect(),
         tolerance: Relative(f64::from(ulps) * epsilon),
     })

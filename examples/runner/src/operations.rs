@@ -2,12 +2,9 @@
 
 use anyhow::{Result, ensure};
 use differential::{ESTIMATES, Operand, TABLES, Table, Wide};
-use threadgrid::Target;
+use threadgrid::launch::{Device, DeviceKind, Module};
 
-use crate::job::{Argument, Job, OUT, Shape, bytes, entry, value};
-use crate::module::{Module, Prepared};
 use crate::samples::random;
-use crate::value::Tolerance;
 
 const RANDOM_CASES: usize = 2000;
 
@@ -70,20 +67,15 @@ fn hexadecimal([low, high]: Wide) -> String {
 }
 
 /// Prints each operation that differs, and gives their number and the number of results.
-fn compare_table(module: &dyn Module, table: &Table) -> Result<(usize, usize)> {
+fn compare_table(module: &Module, table: &Table) -> Result<(usize, usize)> {
     let (operands, count) = (operands(table.operand), table.operations.len());
     let len = operands.len() * count;
-    let job = Job {
-        shape: Shape::new(operands.len().div_ceil(64) as u32, 64),
-        inputs: &[bytes(&operands)],
-        outputs: &[&vec![[0; 2]; len]],
-        entry: entry(table.name, [Argument::Input(0), value(operands.len()), OUT, value(len)]),
-        kernel: Some(&|results| (table.kernel)(&operands, results)),
-        twins: vec![],
-        reference: &Vec::new,
-        tolerance: Tolerance::Exact,
+    let results_on = |module: &Module| -> Result<_> {
+        let mut results = module.device().zeros(len)?;
+        (table.launch)(module, &module.device().upload(&operands)?, &mut results)?;
+        Ok(results.to_vec()?)
     };
-    let (emitted, host) = (Prepared::new(module, &job, &job.entry)?.run::<Wide>()?, job.simulate(Target::Nvidia)?);
+    let (emitted, host) = (results_on(module)?, results_on(&Device::sim().load_source()?)?);
     let mut differences = 0;
     for (nth, operation) in table.operations.iter().enumerate() {
         let mut wrong = (nth..len).step_by(count).filter(|&result| emitted[result] != host[result]);
@@ -98,7 +90,8 @@ fn compare_table(module: &dyn Module, table: &Table) -> Result<(usize, usize)> {
     Ok((differences, len))
 }
 
-pub fn compare(module: &dyn Module, is_emulated: bool) -> Result<()> {
+pub fn compare(module: &Module) -> Result<()> {
+    let is_emulated = module.device().kind() == DeviceKind::Emulator;
     let (mut differences, mut operations, mut results) = (0, 0, 0);
     for table in TABLES.into_iter().flatten().chain(is_emulated.then_some(&ESTIMATES)) {
         let (different, compared) = compare_table(module, table)?;

@@ -1,42 +1,43 @@
 //! Runs each job with one buffer too short at a time. It may trap, but must touch nothing past the end.
 
 use anyhow::Result;
-use threadgrid_emulator::{Error, ErrorKind};
+use threadgrid::launch::{Error, ErrorKind, Module, emulator};
 
-use crate::job::{Argument, Job, Visitor, bytes, value};
-use crate::module::{Module, Prepared};
+use crate::job::{Job, Visitor};
 use crate::value::Value;
 
+/// What is left of a buffer, in words and in bytes.
+type Cut = (&'static str, fn(usize) -> usize);
+
 /// Prints whether each launch traps.
-pub struct OutOfRange<'a>(pub &'a dyn Module);
+pub struct OutOfRange<'a>(pub &'a Module);
+
+impl OutOfRange<'_> {
+    /// It is `None` if the launch is refused.
+    fn outcome<O: Value>(&self, job: &Job<'_, O>, buffers: &[&[u8]]) -> Result<Option<&'static str>> {
+        let Err(error) = job.prepare_with(self.0, &job.call, buffers)?.launch() else { return Ok(Some("runs")) };
+        let error = error.downcast::<Error>()?;
+        match (error.kind(), error.detail().map(emulator::Error::kind)) {
+            (ErrorKind::Refused, _) => Ok(None),
+            (_, Some(emulator::ErrorKind::Trap)) => Ok(Some("traps")),
+            (_, Some(emulator::ErrorKind::Hang)) => Ok(Some("hangs")),
+            _ => Err(error.into()),
+        }
+    }
+}
 
 impl Visitor for OutOfRange<'_> {
     fn visit<O: Value>(&mut self, job: &Job<'_, O>) -> Result<()> {
-        let outputs: Vec<_> = job.outputs.iter().map(|output| bytes(output)).collect();
-        for (position, pair) in job.entry.arguments.windows(2).enumerate() {
-            let (side, nth, len) = match pair {
-                [Argument::Input(nth), Argument::Value(len)] => (0, *nth, len),
-                [Argument::Output(nth), Argument::Value(len)] => (1, *nth, len),
-                _ => continue,
-            };
-            let Ok(len) = len[..].try_into().map(usize::from_ne_bytes) else { continue };
-            for shorter in [len - 1, len / 2, 0] {
-                let (mut buffers, mut arguments) =
-                    ([job.inputs.to_vec(), outputs.clone()], job.entry.arguments.clone());
-                let whole = buffers[side][nth];
-                buffers[side][nth] = &whole[..whole.len() / len * shorter];
-                arguments[position + 1] = value(shorter);
-                let launch =
-                    Prepared::from_parts(self.0, job.entry.name, job.shape, &arguments, &buffers[0], &buffers[1])?;
-                let outcome = match launch.launch().and_then(|()| self.0.synchronize()) {
-                    Ok(()) => "runs",
-                    Err(error) => match error.downcast_ref().map(Error::kind) {
-                        Some(ErrorKind::Trap) => "traps",
-                        Some(ErrorKind::Hang) => "hangs",
-                        _ => return Err(error),
-                    },
-                };
-                println!("{} {outcome} with {shorter} of {len} elements in argument {position}", job.entry.name);
+        let cuts: [Cut; 3] = [("all but one", |len| len - 1), ("half", |len| len / 2), ("none", |_| 0)];
+        // Buffers that are `#[like]` each other can only be cut together, so this looks for the least such sets.
+        let (whole, mut tried) = (job.buffers(), 0);
+        for set in 1..1_u32 << whole.len() {
+            for (share, cut) in if set & tried == 0 { &cuts[..] } else { &[] } {
+                let len = |nth: usize| if set >> nth & 1 == 1 { cut(whole[nth].len()) } else { whole[nth].len() };
+                let buffers: Vec<_> = (0..whole.len()).map(|nth| &whole[nth][..len(nth)]).collect();
+                let Some(outcome) = self.outcome(job, &buffers)? else { break };
+                tried |= set;
+                println!("{} {outcome} with {share} of the elements in buffers {set:b}", job.call.name);
             }
         }
         Ok(())

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use threadgrid::{Global, Thread, kernel, shared, sim};
 
-kernel! {
+kernel!(
     #[block(256)]
     fn racy_sum(sums: Global<f32>) {
         let (t, block) = (Thread::this().rank(), Thread::this().block());
@@ -20,7 +20,7 @@ kernel! {
             sums.write(block.index(), partial.read(0));
         }
     }
-}
+);
 
 pub fn show() -> Result<()> {
     let mut sums = [0.0; 4];

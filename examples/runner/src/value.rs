@@ -24,7 +24,6 @@ pub trait Value: Element + Pod + Debug + PartialEq {
 
 impl Value for u32 {}
 impl Value for u64 {}
-impl Value for [u64; 2] {}
 
 impl Value for u16 {
     fn number(self, tolerance: Tolerance) -> Option<f64> {

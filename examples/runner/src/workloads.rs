@@ -4,8 +4,9 @@ use std::array::from_fn;
 
 use anyhow::Result;
 
-use crate::job::Argument::{Input as In, Output as Out};
-use crate::job::{Job, OUT, Shape, Visitor, bytes, entry, value};
+use crate::call::Argument::{Input as In, Output as Out};
+use crate::call::{OUT, call, twin, value};
+use crate::job::{Job, Shape, Visitor, bytes};
 use crate::samples::{Size, floats, random};
 use crate::value::Tolerance::{Absolute, Exact};
 
@@ -37,12 +38,16 @@ fn layernorm((rows, quads): (usize, usize), visitor: &mut impl Visitor) -> Resul
         shape: Shape::line(32 * rows),
         inputs: &[bytes(&input), bytes(&weight), bytes(&bias)],
         outputs: &[&vec![-9.0; input.len()], &vec![-9.0; rows], &vec![-9.0; rows]],
-        entry: entry(
-            "layernorm",
-            [In(0), value(rows * quads), OUT, In(1), value(quads), In(2), Out(1), value(rows), Out(2)],
+        call: call!(
+            workloads::layernorm,
+            |[x, weight, bias], [out, mean, rstd]| &x,
+            &mut out,
+            &weight,
+            &bias,
+            &mut mean,
+            &mut rstd
         ),
-        kernel: None,
-        twins: vec![entry(
+        twins: vec![twin(
             "layernorm",
             [In(0), OUT, In(1), In(2), Out(1), Out(2), value(rows as u32), value(quads as u32)],
         )],
@@ -66,9 +71,8 @@ fn nbody(n: usize, visitor: &mut impl Visitor) -> Result<()> {
         shape: Shape::line(n),
         inputs: &[bytes(&bodies)],
         outputs: &[&vec![-9.0; 4 * n]],
-        entry: entry("nbody", [In(0), value(n), OUT, value(softening)]),
-        kernel: None,
-        twins: vec![entry("nbody", [In(0), value(n as u32), OUT, value(softening)])],
+        call: call!(workloads::nbody, |[bodies], [pull]| &bodies, &mut pull, softening),
+        twins: vec![twin("nbody", [In(0), value(n as u32), OUT, value(softening)])],
         reference: &|| bodies.iter().flat_map(pull).collect(),
         tolerance: Absolute(1e-5),
     })
@@ -88,9 +92,8 @@ fn radix_scatter(blocks: usize, visitor: &mut impl Visitor) -> Result<()> {
         shape: Shape::line(256 * blocks),
         inputs: &[bytes(&keys), bytes(&offsets)],
         outputs: &[&vec![0; keys.len()]],
-        entry: entry("radix_scatter", [In(0), value(keys.len()), OUT, In(1), value(offsets.len()), value(shift)]),
-        kernel: None,
-        twins: vec![entry("radix_scatter", [In(0), OUT, In(1), value(shift)])],
+        call: call!(workloads::radix_scatter, |[keys, offsets], [out]| &keys, &mut out, &offsets, shift),
+        twins: vec![twin("radix_scatter", [In(0), OUT, In(1), value(shift)])],
         reference: &|| {
             let mut sorted = keys.clone();
             sorted.sort_by_key(digit);
@@ -106,16 +109,21 @@ fn embed((batch, steps, quads): (usize, usize, usize), visitor: &mut impl Visito
     let tokens = random(batch * steps, |rng| rng.u32(..VOCABULARY as u32));
     let (words, places) = (floats(VOCABULARY * width), floats(steps * width));
     let element = |i: usize| words[tokens[i / width] as usize * width + i % width] + places[i % (steps * width)];
-    let lengths = [tokens.len(), VOCABULARY * quads, steps * quads, n].map(value);
-    let ([token_count, word_count, place_count, len], sizes) = (lengths, [steps, quads].map(|size| value(size as u32)));
-    let [steps, quads] = sizes;
+    let (steps, quads) = (steps as u32, quads as u32);
     visitor.visit(&Job {
         shape: Shape::line(n),
         inputs: &[bytes(&tokens), bytes(&words), bytes(&places)],
         outputs: &[&vec![-9.0; 4 * n]],
-        twins: vec![entry("embed", [In(0), In(1), In(2), OUT, value(n as u32), steps.clone(), quads.clone()])],
-        entry: entry("embed", [In(0), token_count, In(1), word_count, In(2), place_count, OUT, len, steps, quads]),
-        kernel: None,
+        twins: vec![twin("embed", [In(0), In(1), In(2), OUT, value(n as u32), value(steps), value(quads)])],
+        call: call!(
+            workloads::embed,
+            |[tokens, words, places], [out]| &tokens,
+            &words,
+            &places,
+            &mut out,
+            steps,
+            quads
+        ),
         reference: &|| (0..4 * n).map(element).collect(),
         tolerance: Exact,
     })
@@ -126,12 +134,11 @@ fn sum8(blocks: usize, visitor: &mut impl Visitor) -> Result<()> {
     let element = |i: usize| if i % 2048 < 256 { (0..8).map(|k| x[i + 256 * k]).sum() } else { -9.0 };
     visitor.visit(&Job {
         shape: Shape::line(256 * blocks),
-        inputs: &[bytes(&x)],
-        outputs: &[&vec![-9.0; n]],
-        entry: entry("sum8", [In(0), value(n), OUT, value(n)]),
-        kernel: None,
-        twins: vec![entry("sum8", [In(0), OUT])],
-        reference: &|| (0..n).map(element).collect(),
+        inputs: &[],
+        outputs: &[&x, &vec![-9.0; n]],
+        call: call!(workloads::sum8, |[], [x, out]| &mut x, &mut out),
+        twins: vec![twin("sum8", [OUT, Out(1)])],
+        reference: &|| x.iter().copied().chain((0..n).map(element)).collect(),
         tolerance: Exact,
     })
 }
@@ -143,9 +150,8 @@ fn gather4(blocks: usize, visitor: &mut impl Visitor) -> Result<()> {
         shape: Shape::line(256 * blocks),
         inputs: &[bytes(&indices), bytes(&table)],
         outputs: &[&vec![-9.0; n]],
-        entry: entry("gather4", [In(0), value(n), In(1), value(table.len()), OUT]),
-        kernel: None,
-        twins: vec![entry("gather4", [In(0), value(n), In(1), OUT])],
+        call: call!(workloads::gather4, |[indices, table], [out]| &indices, &table, &mut out),
+        twins: vec![twin("gather4", [In(0), value(n), In(1), OUT])],
         reference: &|| indices.iter().map(|&index| table[index as usize]).collect(),
         tolerance: Exact,
     })
@@ -165,12 +171,8 @@ fn spmv(rows: usize, visitor: &mut impl Visitor) -> Result<()> {
         shape: Shape::line(rows),
         inputs: &[bytes(&starts), bytes(&columns), bytes(&values), bytes(&x)],
         outputs: &[&vec![-9.0; rows]],
-        entry: entry(
-            "spmv",
-            [In(0), value(rows + 1), In(1), value(entries), In(2), In(3), value(rows), OUT, value(rows)],
-        ),
-        kernel: None,
-        twins: vec![entry("spmv", [In(0), In(1), In(2), In(3), OUT, value(rows as u32)])],
+        call: call!(workloads::spmv, |[starts, columns, values, x], [y]| &starts, &columns, &values, &x, &mut y),
+        twins: vec![twin("spmv", [In(0), In(1), In(2), In(3), OUT, value(rows as u32)])],
         reference: &|| starts.windows(2).map(row).collect(),
         tolerance: Exact,
     })

@@ -84,6 +84,13 @@ impl<T> ByValue<T> {
 #[inline(always)]
 pub unsafe fn assume_block(_block: crate::Dim3) {}
 
+/// There are no typed launches here.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __declare_signature {
+    ($shape:ident) => {};
+}
+
 /// No kernel is cooperative here.
 #[inline(always)]
 pub fn enter_kernel(_is_cooperative: bool) {}

@@ -23,6 +23,16 @@ pub unsafe fn assume_block(block: Dim3) {
     }
 }
 
+/// Leaves a comment that a typed launch compares with its own kernel's.
+#[doc(hidden)]
+#[macro_export]
+#[allow_internal_unstable(asm_experimental_arch)]
+macro_rules! __declare_signature {
+    ($shape:ident) => {
+        ::core::arch::asm!("// threadgrid signature: {}", const $shape.signature, options(nomem, nostack))
+    };
+}
+
 /// rustc cannot write directives, so this leaves comments that name them.
 #[cfg(not(threadgrid_builder))]
 #[doc(hidden)]

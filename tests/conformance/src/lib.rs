@@ -7,6 +7,7 @@
 #[cfg(feature = "cluster")]
 pub mod cluster;
 pub mod failing;
+pub mod launching;
 pub mod memory;
 pub mod numbers;
 #[cfg(feature = "nvidia")]
@@ -15,6 +16,8 @@ pub mod parts;
 pub mod place;
 pub mod together;
 
+#[cfg(feature = "launch")]
+use threadgrid::launch::{Buffer, Config, Error, Module};
 use threadgrid::{Global, Thread};
 
 threadgrid::panic_handler!();
@@ -28,12 +31,15 @@ pub const SHARED_BYTES: usize = 10_000;
 pub const DEBUG_SAMPLE: [&str; 6] =
     ["handles", "votes", "guarded_helper", "block_collectives", "shared_atomics", "last_block"];
 
-/// A kernel and its entry's name.
-pub type Kernel = (&'static str, fn(Global<u64>));
+/// An entry's name, and its launch.
+#[cfg(feature = "launch")]
+pub type Kernel = (&'static str, fn(&Module, Config, &mut Buffer<u64>) -> Result<(), Error>);
 
 macro_rules! listed {
     ($($name:ident)*) => {
-        pub const KERNELS: &[$crate::Kernel] = &[$((stringify!($name), $name)),*];
+        #[cfg(feature = "launch")]
+        pub static KERNELS: &[$crate::Kernel] =
+            &[$((stringify!($name), |module, config, out| module.kernel::<$name>()?.launch(config, out))),*];
     };
 }
 use listed;

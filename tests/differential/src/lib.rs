@@ -11,7 +11,8 @@ mod integers;
 mod numbers;
 
 pub use numbers::ESTIMATES;
-use threadgrid::Global;
+#[cfg(feature = "launch")]
+use threadgrid::launch::{Buffer, Error, Module};
 
 threadgrid::panic_handler!();
 
@@ -35,10 +36,15 @@ pub struct Table {
     pub operand: Operand,
     /// Their source text, in the order of each thread's results.
     pub operations: &'static [&'static str],
-    pub kernel: fn(&[[Wide; 3]], Global<Wide>),
+    #[cfg(feature = "launch")]
+    pub launch: Launch,
 }
 
-pub const TABLES: [&[Table]; 3] = [integers::TABLES, floats::TABLES, numbers::TABLES];
+/// Of a table's kernel, given its operands and room for its results.
+#[cfg(feature = "launch")]
+pub type Launch = fn(&Module, &Buffer<[Wide; 3]>, &mut Buffer<Wide>) -> Result<(), Error>;
+
+pub static TABLES: [&[Table]; 3] = [integers::TABLES, floats::TABLES, numbers::TABLES];
 
 /// Defines a kernel that evaluates the expressions, and gives its [`Table`].
 macro_rules! table {
@@ -58,7 +64,16 @@ macro_rules! table {
             }
         );
         const OPERATIONS: &[&str] = &[$(stringify!($operation)),*];
-        $crate::Table { name: stringify!($name), operand: $operand, operations: OPERATIONS, kernel: $name }
+        $crate::Table {
+            name: stringify!($name),
+            operand: $operand,
+            operations: OPERATIONS,
+            #[cfg(feature = "launch")]
+            launch: |module, operands, results| {
+                let config = threadgrid::launch::threads(operands.len()).block(64);
+                module.kernel::<$name>()?.launch(config, operands, results)
+            },
+        }
     }};
 }
 use table;

@@ -1,12 +1,12 @@
 //! The C functions. Every handle is a number, and all streams are one.
 
 use std::ffi::{CStr, c_char, c_int, c_uint};
-use std::slice;
+use std::{slice, sync::LazyLock};
 
 use threadgrid_emulator::Launch;
 
 use crate::Status;
-use crate::driver::{Result, call};
+use crate::driver::{FAT_BINARY, Result, call};
 
 type Handle = usize;
 
@@ -14,6 +14,11 @@ type Handle = usize;
 const SOME_HANDLE: Handle = 1;
 /// Too little for anyone to time kernels on.
 const MEMORY_BYTES: usize = 1 << 30;
+/// As the emulator has.
+const MULTIPROCESSORS: c_uint = 132;
+const STACK_SIZE_LIMIT: c_uint = 0;
+
+static IS_IDLE: LazyLock<bool> = LazyLock::new(|| std::env::var_os("STAND_IN_IDLE").is_some());
 
 /// Defines functions that only write a constant through their first parameter, or do nothing.
 macro_rules! trivial {
@@ -75,12 +80,14 @@ pub unsafe extern "C" fn cuDeviceGetName(name: *mut u8, room: c_int, _device: c_
 
 #[unsafe(no_mangle)]
 pub extern "C" fn cuDeviceGetAttribute(value: Out<'_, c_uint>, attribute: c_uint, _device: c_int) -> Status {
+    const MULTIPROCESSOR_COUNT: c_uint = 16;
     const COMPUTE_CAPABILITY_MAJOR: c_uint = 75;
     const COMPUTE_CAPABILITY_MINOR: c_uint = 76;
     const MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: c_uint = 97;
     const MEMORY_POOLS_SUPPORTED: c_uint = 115;
     call(|driver| {
         let answer = match attribute {
+            MULTIPROCESSOR_COUNT => Ok(MULTIPROCESSORS),
             COMPUTE_CAPABILITY_MAJOR => Ok(driver.architecture / 10),
             COMPUTE_CAPABILITY_MINOR => Ok(driver.architecture % 10),
             MAX_SHARED_MEMORY_PER_BLOCK_OPTIN => Ok(driver.max_shared_bytes() as c_uint),
@@ -93,15 +100,19 @@ pub extern "C" fn cuDeviceGetAttribute(value: Out<'_, c_uint>, attribute: c_uint
 
 #[unsafe(no_mangle)]
 pub extern "C" fn cuCtxSetLimit(limit: c_uint, value: usize) -> Status {
-    const STACK_SIZE: c_uint = 0;
     call(|driver| {
-        if limit == STACK_SIZE {
+        if limit == STACK_SIZE_LIMIT {
             driver.stack_bytes = value;
             Ok(())
         } else {
             Err(Status::NOT_SUPPORTED)
         }
     })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuCtxGetLimit(value: Out<'_, usize>, limit: c_uint) -> Status {
+    call(|driver| give(value, (limit == STACK_SIZE_LIMIT).then_some(driver.stack_bytes).ok_or(Status::NOT_SUPPORTED)))
 }
 
 #[unsafe(no_mangle)]
@@ -134,13 +145,8 @@ pub extern "C" fn cuMemFree_v2(address: u64) -> Status {
 }
 
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn cuMemcpyHtoD_v2(address: u64, source: *const u8, bytes: usize) -> Status {
-    call(|driver| {
-        let destination = driver.device.bytes_mut(address, bytes).map_err(|_| Status::INVALID_VALUE)?;
-        // SAFETY: the caller gives that many bytes.
-        unsafe { source.copy_to(destination.as_mut_ptr(), bytes) };
-        Ok(())
-    })
+pub extern "C" fn cuMemsetD8Async(address: u64, value: u8, bytes: usize, _stream: Handle) -> Status {
+    call(|driver| driver.device.bytes_mut(address, bytes).map(|all| all.fill(value)).map_err(|_| Status::INVALID_VALUE))
 }
 
 #[unsafe(no_mangle)]
@@ -150,12 +156,21 @@ pub unsafe extern "C" fn cuMemcpyHtoDAsync_v2(
     bytes: usize,
     _stream: Handle,
 ) -> Status {
-    // SAFETY: the caller makes the same promise.
-    unsafe { cuMemcpyHtoD_v2(address, source, bytes) }
+    call(|driver| {
+        let destination = driver.device.bytes_mut(address, bytes).map_err(|_| Status::INVALID_VALUE)?;
+        // SAFETY: the caller gives that many bytes.
+        unsafe { source.copy_to(destination.as_mut_ptr(), bytes) };
+        Ok(())
+    })
 }
 
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn cuMemcpyDtoH_v2(destination: *mut u8, address: u64, bytes: usize) -> Status {
+pub unsafe extern "C" fn cuMemcpyDtoHAsync_v2(
+    destination: *mut u8,
+    address: u64,
+    bytes: usize,
+    _stream: Handle,
+) -> Status {
     call(|driver| {
         driver.synchronize()?;
         let source = driver.device.bytes(address, bytes).map_err(|_| Status::INVALID_VALUE)?;
@@ -166,16 +181,15 @@ pub unsafe extern "C" fn cuMemcpyDtoH_v2(destination: *mut u8, address: u64, byt
 }
 
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn cuModuleLoad(module: Out<'_, Handle>, path: *const c_char) -> Status {
-    // SAFETY: the caller gives a C string.
-    let path = unsafe { CStr::from_ptr(path) }.to_string_lossy();
-    call(|driver| give(module, driver.load(&std::fs::read(&*path).map_err(|_| Status::FILE_NOT_FOUND)?)))
-}
-
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn cuModuleLoadData(module: Out<'_, Handle>, ptx: *const c_char) -> Status {
-    // SAFETY: the caller gives a C string.
-    call(|driver| give(module, driver.load(unsafe { CStr::from_ptr(ptx) }.to_bytes())))
+pub unsafe extern "C" fn cuModuleLoadData(module: Out<'_, Handle>, image: *const c_char) -> Status {
+    // SAFETY: the caller gives a C string, or a whole fat binary, whose header has a NUL and then its length.
+    let image = unsafe {
+        match CStr::from_ptr(image).to_bytes() {
+            text if !text.starts_with(&FAT_BINARY) => text,
+            _ => slice::from_raw_parts(image.cast(), 16 + image.add(8).cast::<usize>().read_unaligned()),
+        }
+    };
+    call(|driver| give(module, driver.load(image)))
 }
 
 #[unsafe(no_mangle)]
@@ -192,6 +206,53 @@ pub extern "C" fn cuFuncSetAttribute(function: Handle, attribute: c_uint, value:
         MAX_DYNAMIC_SHARED_SIZE_BYTES => call(|driver| driver.allow_dynamic_shared(function, value as usize)),
         _ => Status::NOT_SUPPORTED,
     }
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuFuncGetAttribute(value: Out<'_, c_uint>, attribute: c_uint, function: Handle) -> Status {
+    const MAX_THREADS_PER_BLOCK: c_uint = 0;
+    const SHARED_SIZE_BYTES: c_uint = 1;
+    const NUM_REGS: c_uint = 4;
+    call(|driver| {
+        let answer = match attribute {
+            MAX_THREADS_PER_BLOCK => Ok(driver.max_block_threads()),
+            SHARED_SIZE_BYTES => Ok(driver.function(function)?.kernel.static_shared_bytes() as c_uint),
+            NUM_REGS => Ok(driver.registers),
+            _ => Err(Status::NOT_SUPPORTED),
+        };
+        give(value, answer)
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuOccupancyMaxActiveBlocksPerMultiprocessor(
+    blocks: Out<'_, c_uint>,
+    function: Handle,
+    threads: c_uint,
+    shared_bytes: usize,
+) -> Status {
+    let mut launch = Launch::new([1; 3], [threads, 1, 1]);
+    launch.dynamic_shared_bytes = shared_bytes;
+    let each = |all| all as c_uint / MULTIPROCESSORS;
+    call(|driver| give(blocks, driver.function(function).map(|it| each(launch.resident_blocks(&it.kernel)))))
+}
+
+/// `config` starts with the grid, the block and the shared bytes.
+#[unsafe(no_mangle)]
+pub extern "C" fn cuOccupancyMaxActiveClusters(
+    clusters: Out<'_, c_uint>,
+    function: Handle,
+    config: &[c_uint; 7],
+) -> Status {
+    let mut launch = Launch::new([1; 3], [config[3], config[4], config[5]]);
+    launch.dynamic_shared_bytes = config[6] as usize;
+    let count = |blocks| blocks as c_uint / config[..3].iter().product::<c_uint>();
+    call(|driver| give(clusters, driver.function(function).map(|it| count(launch.resident_blocks(&it.kernel)))))
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn cuGetErrorName(status: Status, text: Out<'_, *const c_char>) -> Status {
+    cuGetErrorString(status, text)
 }
 
 /// Defines a launch, which may take `extra` options that are not supported.
@@ -211,6 +272,9 @@ macro_rules! launch {
             parameters: *const *const u8,
             $($extra: *const *const u8,)?
         ) -> Status {
+            if *IS_IDLE {
+                return Status::SUCCESS;
+            }
             call(|driver| {
                 let sizes: Vec<_> = driver.function(function)?.kernel.parameter_sizes().collect();
                 $(if !$extra.is_null() {

@@ -9,6 +9,7 @@ use crate::Status;
 
 pub type Result<T = ()> = std::result::Result<T, Status>;
 
+pub const FAT_BINARY: [u8; 4] = 0xBA55_ED50_u32.to_le_bytes();
 const SHARED_BYTES_WITHOUT_OPT_IN: usize = 48 << 10;
 const DEFAULT_STACK_BYTES: usize = 1024;
 
@@ -20,6 +21,7 @@ pub struct Function {
 
 pub struct Driver {
     pub architecture: u32,
+    pub registers: u32,
     pub device: Device,
     pub stack_bytes: usize,
     modules: Vec<Module>,
@@ -30,9 +32,10 @@ pub struct Driver {
 }
 
 static DRIVER: LazyLock<Mutex<Driver>> = LazyLock::new(|| {
-    let architecture = std::env::var("STAND_IN_ARCHITECTURE").map_or(90, |text| text.parse().expect("75 or 90"));
+    let setting = |name, default| std::env::var(name).map_or(default, |text| text.parse().expect("it is a number"));
     Mutex::new(Driver {
-        architecture,
+        architecture: setting("STAND_IN_ARCHITECTURE", 90),
+        registers: setting("STAND_IN_REGISTERS", 32),
         device: Device::new(),
         stack_bytes: DEFAULT_STACK_BYTES,
         modules: Vec::new(),
@@ -59,9 +62,13 @@ impl Driver {
         if self.architecture >= 90 { 227 << 10 } else { 64 << 10 }
     }
 
+    /// A block has 64 Ki registers. A thread takes them in eights, and warps take them in fours.
+    pub fn max_block_threads(&self) -> u32 {
+        ((1 << 16) / self.registers.next_multiple_of(8) / 128 * 128).min(1024)
+    }
+
     /// Takes PTX, or a fat binary with uncompressed PTX in it, and gives a handle.
     pub fn load(&mut self, image: &[u8]) -> Result<usize> {
-        const FAT_BINARY: [u8; 4] = 0xBA55_ED50_u32.to_le_bytes();
         let is_fat = image.starts_with(&FAT_BINARY);
         let mut modules = Vec::new();
         for text in image.split(|&byte| byte == 0).filter_map(|bytes| str::from_utf8(bytes).ok()) {
@@ -106,6 +113,13 @@ impl Driver {
         let function = self.functions.get(function.wrapping_sub(1)).ok_or(Status::INVALID_HANDLE)?;
         if launch.dynamic_shared_bytes > function.max_dynamic_shared_bytes {
             return Err(Status::INVALID_VALUE);
+        }
+        if launch.block.iter().product::<u32>() > self.max_block_threads() {
+            return Err(Status::LAUNCH_OUT_OF_RESOURCES);
+        }
+        let blocks = launch.grid.into_iter().map(u64::from).product::<u64>();
+        if launch.is_cooperative && blocks > launch.resident_blocks(&function.kernel) {
+            return Err(Status::COOPERATIVE_LAUNCH_TOO_LARGE);
         }
         launch.stack_bytes = self.stack_bytes;
         if self.unseen_fault.is_none() {

@@ -22,6 +22,8 @@ pub fn run() -> Result<()> {
     time("Cold, `core` included")?;
     time("Nothing changed")?;
 
+    // It runs the PTX, and not the source.
+    sh.set_var("THREADGRID_DEVICE", "emulator");
     let before = cmd!(sh, "cargo run --quiet").read()?;
     sh.write_file(
         "kernels/src/lib.rs",

@@ -1,0 +1,95 @@
+//! Continues a prompt with GPT-2, one likeliest token at a time. Every layer is a threadgrid kernel.
+#![forbid(unsafe_code)]
+
+mod checkpoint;
+#[cfg(feature = "hub")]
+mod hub;
+
+use std::io::{Write, stdout};
+use std::time::Instant;
+
+use anyhow::{Result, anyhow, ensure};
+use clap::Parser;
+use gpt2_model::Gpt2;
+use threadgrid::include_ptx;
+use threadgrid::launch::Device;
+
+use checkpoint::Checkpoint;
+
+/// Continues a prompt with GPT-2: on a GPU if there is one, and otherwise on the simulator with its checker.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask gpt2")]
+struct Options {
+    /// The text to continue.
+    prompt: String,
+    /// How many tokens to add, unless the model ends the text first.
+    #[arg(long, default_value_t = 10)]
+    tokens: usize,
+    /// A name on Hugging Face, or a folder with config.json, tokenizer.json and model.safetensors.
+    #[arg(long, default_value = "distilbert/distilgpt2")]
+    model: String,
+    /// Predict the first token on the emulator too, and compare the logits.
+    #[arg(long)]
+    compare: bool,
+}
+
+fn read_prompt(checkpoint: &Checkpoint, device: &Device, prompt: &[u32]) -> Result<Gpt2> {
+    eprintln!("Loading the weights on {device}.");
+    let mut model = checkpoint.load(&device.load(include_ptx!("kernels.ptx"))?)?;
+    for (nth, &token) in prompt.iter().enumerate() {
+        eprint!("\rReading token {} of {}.", nth + 1, prompt.len());
+        model.read(token as usize)?;
+    }
+    eprintln!();
+    Ok(model)
+}
+
+fn compare(model: &mut Gpt2, emulated: &mut Gpt2) -> Result<()> {
+    ensure!(model.predict()? == emulated.predict()?, "the emulator predicts another token");
+    let (own, other) = (model.logits()?, emulated.logits()?);
+    let difference = own.iter().zip(&other).map(|(a, b)| (a - b).abs()).fold(0.0, f32::max);
+    eprintln!("The emulator's {} logits differ by at most {difference}.", own.len());
+    ensure!(difference < 1e-3, "that is more than rounding explains");
+    Ok(())
+}
+
+fn main() -> Result<()> {
+    let options = Options::parse();
+    let mut checkpoint = Checkpoint::open(&options.model)?;
+    // A tokenizer that was saved after training may otherwise cut or pad the prompt.
+    checkpoint.tokenizer.with_padding(None).with_truncation(None).map_err(|error| anyhow!(error))?;
+    let prompt = checkpoint.tokenizer.encode(&*options.prompt, false).map_err(|error| anyhow!(error))?;
+    let (prompt, context) = (prompt.get_ids(), checkpoint.sizes.context);
+    ensure!(!prompt.is_empty(), "the prompt is empty");
+    ensure!(
+        prompt.len().saturating_add(options.tokens) <= context,
+        "the prompt's {} tokens and {} more are past the model's context of {context}",
+        prompt.len(),
+        options.tokens
+    );
+
+    let mut model = read_prompt(&checkpoint, &Device::new()?, prompt)?;
+    if options.compare {
+        compare(&mut model, &mut read_prompt(&checkpoint, &Device::emulator(), prompt)?)?;
+    }
+
+    print!("{}", options.prompt);
+    stdout().flush()?;
+    // It holds back a token that ends in the middle of a character, and spaces the first by the prompt.
+    let (mut decoder, mut tokens, start) = (checkpoint.tokenizer.decode_stream(false), vec![], Instant::now());
+    let mut decode = |token| decoder.step(token).map_err(|error| anyhow!(error));
+    prompt.iter().try_for_each(|&token| decode(token).map(drop))?;
+    while tokens.len() < options.tokens {
+        let token = model.predict()?;
+        if Some(token) == checkpoint.end_of_text {
+            break;
+        }
+        print!("{}", decode(token as u32)?.unwrap_or_default());
+        stdout().flush()?;
+        model.read(token)?;
+        tokens.push(token);
+    }
+    println!();
+    eprintln!("Tokens {tokens:?}, at {:.2?} each.", start.elapsed() / tokens.len().max(1) as u32);
+    Ok(())
+}

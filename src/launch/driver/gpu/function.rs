@@ -1,0 +1,202 @@
+//! Modules and their kernels on a GPU, and the settings that a launch needs from its host.
+
+use core::ffi::c_void;
+use core::sync::atomic::{AtomicBool, Ordering::Acquire, Ordering::Relaxed, Ordering::Release};
+use std::ffi::CString;
+use std::format;
+use std::sync::{Arc, Mutex};
+
+use cudarc::driver::sys::{self, CUfunction_attribute as Attribute, CUlimit};
+use cudarc::driver::{CudaContext, DriverError, result};
+
+use super::stream::Gpu;
+use crate::Dim3;
+use crate::launch::driver::contract::Request;
+use crate::launch::error::{Error, ErrorKind, Result};
+use crate::sim::lock;
+use crate::target::MAX_STATIC_SHARED_BYTES;
+
+pub struct GpuModule {
+    pub context: Arc<CudaContext>,
+    handle: sys::CUmodule,
+}
+
+// SAFETY: the driver's handles may be used from any thread on which their context is current.
+unsafe impl Send for GpuModule {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for GpuModule {}
+
+impl GpuModule {
+    /// # Safety
+    /// `image` is PTX that ends in a NUL, or a whole cubin or fat binary.
+    pub unsafe fn load(gpu: &Gpu, image: *const c_void) -> Result<Self> {
+        let context = gpu.stream.context().clone();
+        // SAFETY: the caller says so.
+        let handle = context.bind_to_thread().and_then(|()| unsafe { result::module::load_data(image) });
+        let attempt = format!("{}, an sm_{}, cannot load the kernels", gpu.name, gpu.architecture);
+        Ok(Self { handle: handle.map_err(|error| gpu.explain(error, ErrorKind::Load, attempt))?, context })
+    }
+}
+
+impl Drop for GpuModule {
+    fn drop(&mut self) {
+        // Its kernels may still be running. After a fault nothing can be unloaded, and the context is lost anyway.
+        let idle = self.context.synchronize();
+        // SAFETY: the module is live, and no function of it is left.
+        self.context.record_err(idle.and_then(|()| unsafe { result::module::unload(self.handle) }));
+    }
+}
+
+pub struct GpuFunction {
+    handle: sys::CUfunction,
+    _module: Arc<GpuModule>,
+    launched: Arc<AtomicBool>,
+    registers: usize,
+    max_block_threads: usize,
+    static_shared_bytes: usize,
+    has_opted_in: AtomicBool,
+}
+
+// SAFETY: as for a module.
+unsafe impl Send for GpuFunction {}
+// SAFETY: as for a module.
+unsafe impl Sync for GpuFunction {}
+
+impl GpuFunction {
+    pub fn new(gpu: &Gpu, module: &Arc<GpuModule>, name: &str) -> Result<Self> {
+        let c_name = CString::new(name).map_err(|error| Error::new(ErrorKind::Load, error))?;
+        let find = || {
+            module.context.bind_to_thread()?;
+            // SAFETY: the module is live.
+            let handle = unsafe { result::module::get_function(module.handle, c_name) }?;
+            // SAFETY: so is its function.
+            let attribute = |attribute| unsafe { result::function::get_function_attribute(handle, attribute) };
+            let attribute = |name| attribute(name).map(|value| value.unsigned_abs() as usize);
+            Ok(Self {
+                handle,
+                _module: module.clone(),
+                launched: gpu.launched_flag(name),
+                registers: attribute(Attribute::CU_FUNC_ATTRIBUTE_NUM_REGS)?,
+                max_block_threads: attribute(Attribute::CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
+                static_shared_bytes: attribute(Attribute::CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?,
+                has_opted_in: false.into(),
+            })
+        };
+        find().map_err(|error| gpu.explain(error, ErrorKind::Load, format_args!("cannot load kernel `{name}`")))
+    }
+
+    /// Refuses a block that the GPU cannot hold, and opts in to its shared memory.
+    #[inline]
+    fn admit(&self, gpu: &Gpu, kernel: &str, threads: usize, shared_bytes: usize) -> Result {
+        let failed = |error| gpu.explain(error, ErrorKind::Device, format_args!("cannot launch `{kernel}`"));
+        gpu.stream.context().bind_to_thread().map_err(failed)?;
+        if threads > self.max_block_threads {
+            let reason = format_args!(
+                "it uses {} registers, so a block holds {} threads and not {threads}\n\
+                 help: launch smaller blocks, or declare `#[block]` on the kernel, which then gets fewer registers",
+                self.registers, self.max_block_threads
+            );
+            return Err(Error::refused(kernel, reason));
+        }
+        let all_bytes = shared_bytes.saturating_add(self.static_shared_bytes);
+        if all_bytes > gpu.block_shared_bytes {
+            let reason = format_args!(
+                "a block needs {all_bytes} bytes of shared memory, {} of them for `shared!`, but this sm_{} allows {} KiB",
+                self.static_shared_bytes,
+                gpu.architecture,
+                gpu.block_shared_bytes >> 10
+            );
+            return Err(Error::refused(kernel, reason));
+        }
+        if all_bytes > MAX_STATIC_SHARED_BYTES && !self.has_opted_in.load(Acquire) {
+            // All that there is, so that no other user of the function can ever be left with less.
+            let most = i32::try_from(gpu.block_shared_bytes - self.static_shared_bytes).unwrap_or(i32::MAX);
+            let attribute = Attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+            // SAFETY: the function is live.
+            unsafe { result::function::set_function_attribute(self.handle, attribute, most) }.map_err(failed)?;
+            self.has_opted_in.store(true, Release);
+        }
+        Ok(())
+    }
+
+    pub fn resident_blocks(
+        &self,
+        gpu: &Gpu,
+        kernel: &str,
+        [block, cluster]: [Dim3; 2],
+        shared_bytes: usize,
+    ) -> Result<usize> {
+        self.admit(gpu, kernel, block.size(), shared_bytes)?;
+        let failed = |error| gpu.explain(error, ErrorKind::Device, "cannot ask how many blocks fit");
+        if cluster.size() == 1 {
+            let threads = i32::try_from(block.size()).expect("it was admitted");
+            // SAFETY: the function is live.
+            let each =
+                unsafe { result::occupancy::max_active_block_per_multiprocessor(self.handle, threads, shared_bytes) };
+            return Ok(each.map_err(failed)?.unsigned_abs() as usize * gpu.multiprocessors);
+        }
+        // A cluster must fit one group of multiprocessors, which leaves some of them unused.
+        let config = sys::CUlaunchConfig {
+            gridDimX: cluster.x,
+            gridDimY: cluster.y,
+            gridDimZ: cluster.z,
+            blockDimX: block.x,
+            blockDimY: block.y,
+            blockDimZ: block.z,
+            sharedMemBytes: shared_bytes as u32,
+            hStream: gpu.stream.cu_stream(),
+            attrs: core::ptr::null_mut(),
+            numAttrs: 0,
+        };
+        let mut clusters = 0;
+        // SAFETY: the function is live and declares its cluster, and both pointers are to locals.
+        let asked = unsafe { sys::cuOccupancyMaxActiveClusters(&raw mut clusters, self.handle, &raw const config) };
+        asked.result().map_err(failed).map(|()| clusters.unsigned_abs() as usize * cluster.size())
+    }
+
+    /// # Safety
+    /// Each pointer is to the bytes of an argument, and together they keep the promises of `Parameter`.
+    pub unsafe fn launch(&self, gpu: &Gpu, request: &Request<'_>, arguments: &mut [*mut c_void]) -> Result {
+        let &Request { kernel, geometry, shared_bytes, stack_bytes, is_cooperative } = request;
+        let failed = |error| gpu.explain(error, ErrorKind::Refused, format_args!("cannot launch `{kernel}`"));
+        geometry.validate().map_err(|error| Error::refused(kernel, error))?;
+        self.admit(gpu, kernel, geometry.block.size(), shared_bytes)?;
+        if stack_bytes != 0 {
+            reserve_stack(gpu.stream.context(), stack_bytes).map_err(|error| {
+                let attempt =
+                    format_args!("cannot give every thread the {stack_bytes} bytes of stack that `{kernel}` needs");
+                gpu.explain(error, ErrorKind::Refused, attempt)
+            })?;
+        }
+        let launch = if is_cooperative { result::launch_cooperative_kernel } else { result::launch_kernel };
+        let (grid, block, stream) = (geometry.grid.into(), geometry.block.into(), gpu.stream.cu_stream());
+        // Before the launch, which reports its own fault under CUDA_LAUNCH_BLOCKING.
+        let was_launched = self.launched.swap(true, Relaxed);
+        // SAFETY: the caller says so.
+        let Err(error) = (unsafe { launch(self.handle, grid, block, shared_bytes as u32, stream, arguments) }) else {
+            return Ok(());
+        };
+        let error = if error.0 == sys::CUresult::CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE {
+            let (most, all) =
+                (self.resident_blocks(gpu, kernel, [geometry.block, geometry.cluster], shared_bytes)?, geometry.grid);
+            Error::refused(
+                kernel,
+                format_args!("it is cooperative, and only {most} of its {} blocks fit at once", all.size()),
+            )
+        } else {
+            failed(error)
+        };
+        self.launched.store(was_launched || error.kind() == ErrorKind::Fault, Relaxed);
+        Err(error)
+    }
+}
+
+/// The limit is the context's, so it only ever rises.
+fn reserve_stack(context: &CudaContext, bytes: usize) -> core::result::Result<(), DriverError> {
+    static RAISING: Mutex<()> = Mutex::new(());
+    let _alone = lock(&RAISING);
+    if context.get_limit(CUlimit::CU_LIMIT_STACK_SIZE)? < bytes {
+        context.set_limit(CUlimit::CU_LIMIT_STACK_SIZE, bytes)?;
+    }
+    Ok(())
+}

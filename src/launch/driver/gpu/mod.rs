@@ -1,0 +1,7 @@
+//! NVIDIA's driver, through `cudarc`.
+
+mod function;
+mod stream;
+
+pub use function::{GpuFunction, GpuModule};
+pub use stream::Gpu;

@@ -1,0 +1,239 @@
+//! Loads PTX, and compares each kernel with the Rust that is to launch it.
+
+use core::{fmt, marker::PhantomData};
+use std::collections::BTreeMap;
+use std::{ffi::CString, format, string::String, sync::Arc};
+
+use super::device::{Device, Driver};
+use super::driver::emulator::Emulator;
+use super::driver::gpu::{GpuFunction, GpuModule};
+use super::error::{Error, ErrorKind, Result};
+use super::function::{Code, Function};
+use super::notes::{self, Notes};
+use crate::kernel::DeclaredShape;
+use crate::target::MAX_STATIC_SHARED_BYTES;
+
+/// The PTX that the build script wrote to this file, as a [`Ptx`](crate::launch::Ptx).
+///
+/// The build script is trusted as the compiler is: the file must be the builder's own output.
+#[macro_export]
+macro_rules! include_ptx {
+    ($file:literal) => {
+        // SAFETY: the builder wrote it.
+        unsafe { $crate::launch::Ptx::new(::core::include_str!(::core::concat!(::core::env!("OUT_DIR"), "/", $file))) }
+    };
+}
+
+/// The builder's output. `include_ptx!("kernels.ptx")` gives what a build script wrote to that file.
+#[derive(Clone, Copy, Debug)]
+pub struct Ptx<'a>(&'a str);
+
+impl<'a> Ptx<'a> {
+    /// For PTX that is read or built at run time.
+    ///
+    /// # Safety
+    /// Each entry that bears a signature is as the builder wrote it, or the text is not loaded on a GPU.
+    #[must_use]
+    pub const unsafe fn new(text: &'a str) -> Self {
+        Self(text)
+    }
+}
+
+/// The descriptor of one entry, which [`kernel!`](crate::kernel) declares under the entry's name.
+///
+/// A value of the type is that kernel on a device, from [`Module::kernel`]. It has one method:
+///
+/// ```text
+/// fn launch(&self, config: Config, /* the kernel's arguments */) -> Result<(), Error>
+/// ```
+///
+/// On a GPU that returns once the launch is queued. It fails if the shape or a buffer will not do, or an earlier launch
+/// has failed. On the other devices it returns when the kernel ends, and fails if the kernel does.
+///
+/// # Safety
+/// Only `kernel!` implements it.
+pub unsafe trait Kernel: core::ops::Deref<Target = Function> + Sized {
+    /// As the source spells it.
+    const NAME: &str;
+    #[doc(hidden)]
+    const DECLARED: DeclaredShape;
+
+    #[doc(hidden)]
+    fn wrap(function: Checked<Self>) -> Self;
+}
+
+/// A function that has the signature of `K`.
+pub struct Checked<K>(Function, PhantomData<fn(K) -> K>);
+
+impl<K> Checked<K> {
+    #[doc(hidden)]
+    #[inline]
+    #[must_use]
+    pub fn get(&self) -> &Function {
+        &self.0
+    }
+}
+
+impl<K> fmt::Debug for Checked<K> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+#[derive(Clone)]
+enum Loaded {
+    Gpu(Arc<GpuModule>),
+    Emulated(Arc<threadgrid_emulator::Module>),
+    Source,
+}
+
+/// Kernels that a [`Device`] has loaded. On a GPU, dropping the last use of one waits for the context's launches.
+#[derive(Clone)]
+pub struct Module {
+    device: Device,
+    loaded: Loaded,
+    /// `None` if there is no PTX to read.
+    notes: Option<Arc<BTreeMap<String, Notes>>>,
+    recursion_stack_bytes: Option<usize>,
+}
+
+fn cannot_load(message: impl fmt::Display) -> Error {
+    Error::new(ErrorKind::Load, message)
+}
+
+impl Device {
+    fn module(&self, loaded: Loaded, ptx: Option<&str>) -> Module {
+        let notes = ptx.map(|ptx| Arc::new(notes::read(ptx)));
+        Module { device: self.clone(), loaded, notes, recursion_stack_bytes: None }
+    }
+
+    /// Loads kernels. `sim` runs their source instead, but still compares it with this PTX.
+    ///
+    /// # Errors
+    /// If the device cannot run it, for instance because it is for a later GPU.
+    pub fn load(&self, Ptx(ptx): Ptx<'_>) -> Result<Module> {
+        let loaded = match &*self.0 {
+            Driver::Gpu(gpu) => {
+                let text = CString::new(ptx).ok().filter(|_| !ptx.starts_with("\x7FELF"));
+                let text = text.ok_or_else(|| cannot_load("this is a binary, and not PTX"))?;
+                let target = ptx.lines().find_map(|line| line.strip_prefix(".target sm_"));
+                let target = target.and_then(|rest| rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok());
+                if let Some(target) = target.filter(|&target: &u32| target > gpu.architecture) {
+                    let cure = format!("build them with `.arch(\"sm_{}\")`", gpu.architecture);
+                    return Err(cannot_load(format!("the kernels are for sm_{target}, past {self}\nhelp: {cure}")));
+                }
+                // SAFETY: it ends in a NUL, and is no binary: the mark of a fat one is not UTF-8.
+                Loaded::Gpu(Arc::new(unsafe { GpuModule::load(gpu, text.as_ptr().cast()) }?))
+            }
+            Driver::Emulator(emulator) => Loaded::Emulated(Arc::new(emulator.load(ptx)?)),
+            Driver::Sim(_) => Loaded::Source,
+        };
+        Ok(self.module(loaded, Some(ptx)))
+    }
+
+    /// Every kernel's source, for a test that has no PTX.
+    ///
+    /// # Errors
+    /// Unless the device is `sim`.
+    pub fn load_source(&self) -> Result<Module> {
+        match *self.0 {
+            Driver::Sim(_) => Ok(self.module(Loaded::Source, None)),
+            _ => Err(cannot_load(format_args!("{self} needs PTX: only `sim` runs a kernel's source"))),
+        }
+    }
+
+    /// Loads another compiler's cubin or fat binary, for [`Module::function`].
+    ///
+    /// # Errors
+    /// Unless the device is a GPU that can run it.
+    ///
+    /// # Safety
+    /// It is a whole and valid image, since the driver is not told its length.
+    pub unsafe fn load_binary(&self, image: &[u8]) -> Result<Module> {
+        let Driver::Gpu(gpu) = &*self.0 else { return Err(cannot_load(format_args!("{self} runs no binary"))) };
+        // SAFETY: the caller says so.
+        Ok(self.module(Loaded::Gpu(Arc::new(unsafe { GpuModule::load(gpu, image.as_ptr().cast()) }?)), Some("")))
+    }
+}
+
+impl Module {
+    /// Where it is loaded.
+    #[must_use]
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    /// The same code, to be launched on another stream of its context.
+    ///
+    /// # Errors
+    /// If `device` is not such a stream.
+    pub fn on(&self, device: &Device) -> Result<Self> {
+        let context = device.stream().map(|stream| stream.context());
+        if device.is_same(&self.device) || matches!(&self.loaded, Loaded::Gpu(own) if Some(&own.context) == context) {
+            return Ok(Self { device: device.clone(), ..self.clone() });
+        }
+        Err(cannot_load(format_args!("the kernels were loaded on another context than that of {device}")))
+    }
+
+    /// Lets [`kernel`](Self::kernel) give kernels that recurse, with this much stack for each thread.
+    ///
+    /// # Safety
+    /// No launch of them needs more.
+    #[must_use]
+    pub unsafe fn allow_recursion(self, stack_bytes: usize) -> Self {
+        Self { recursion_stack_bytes: Some(stack_bytes), ..self }
+    }
+
+    /// A kernel, ready for typed launches: `module.kernel::<kernels::saxpy>()`.
+    ///
+    /// # Errors
+    /// If the PTX lacks it or has another version of it, or it recurses.
+    pub fn kernel<K: Kernel>(&self) -> Result<K> {
+        let function = self.checked_function(K::NAME.trim_start_matches("r#"), &K::DECLARED)?;
+        Ok(K::wrap(Checked(function, PhantomData)))
+    }
+
+    fn checked_function(&self, name: &str, declared: &DeclaredShape) -> Result<Function> {
+        let refuse =
+            |problem: &str, cure: &str| Err(cannot_load(format_args!("kernel `{name}` {problem}\nhelp: {cure}")));
+        match self.notes.as_ref().map(|entries| entries.get(name)) {
+            Some(None) => refuse("is not in the PTX", "build the crate that has it, with the same features"),
+            Some(Some(Notes { signature: None, .. } | Notes { shared_bytes: None, .. })) => {
+                refuse("has no signature in the PTX", "build it again with this version of `threadgrid::build`")
+            }
+            Some(Some(notes)) if notes.signature != Some(declared.signature) => refuse(
+                "has another signature in the PTX: its parameters or its declared shape differ",
+                "build the PTX again, from the same source and with the same features as this program",
+            ),
+            Some(Some(Notes { stack_bytes: None, .. })) if self.recursion_stack_bytes.is_none() => refuse(
+                "may recurse, so there is no telling how much stack it needs",
+                "write a loop instead, or give a size with `Module::allow_recursion`",
+            ),
+            _ => Ok(Function { declared: *declared, ..self.function(name)? }),
+        }
+    }
+
+    /// Any entry by its name, for untyped launches.
+    ///
+    /// # Errors
+    /// If there is none.
+    pub fn function(&self, name: &str) -> Result<Function> {
+        let notes = self.notes.as_ref().and_then(|entries| entries.get(name).copied()).unwrap_or_default();
+        let code = match (&*self.device.0, &self.loaded) {
+            (Driver::Gpu(gpu), Loaded::Gpu(module)) => Code::Gpu(GpuFunction::new(gpu, module, name)?),
+            (_, Loaded::Emulated(module)) => Code::Emulated(Emulator::function(module, name)?),
+            _ if self.notes.as_ref().is_some_and(|entries| !entries.contains_key(name)) => {
+                return Err(cannot_load(format_args!("the module has no kernel `{name}`")));
+            }
+            _ => Code::Source { static_shared_bytes: notes.shared_bytes.unwrap_or(MAX_STATIC_SHARED_BYTES) },
+        };
+        let stack_bytes = notes.stack_bytes.or(self.recursion_stack_bytes).unwrap_or(0);
+        Ok(Function { device: self.device.clone(), name: name.into(), code, declared: DeclaredShape::ANY, stack_bytes })
+    }
+}
+
+impl fmt::Debug for Module {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Module").field("device", &self.device).finish_non_exhaustive()
+    }
+}
