@@ -209,13 +209,14 @@ LAYOUT_OF(permute64, cuda::fast_mod_div<u64>, u64)
 LAYOUT_OF(permute31, cuda::fast_mod_div<int>, int)
 
 // Block 256, launched as cooperative.
-KERNEL void __launch_bounds__(256) relax(float* cells, u64 n, u32 steps) {
+KERNEL void __launch_bounds__(256) relax(float* even, float* odd, u64 n, u32 sweeps) {
   auto grid = cooperative_groups::this_grid();
-  for (u32 step = 0; step < steps; step++) {
-    for (u64 pair = u64(blockIdx.x) * 256 + threadIdx.x; pair < n / 2; pair += u64(gridDim.x) * 256) {
-      u64 left = 2 * pair + step % 2;
-      if (left + 2 < n) cells[left + 1] = 0.5f * (cells[left] + cells[left + 2]);
-    }
+  u64 first = blockIdx.x * u64(256) + threadIdx.x, stride = gridDim.x * u64(256);
+  for (u32 sweep = 0; sweep < sweeps; sweep++) {
+    for (u64 i = first; i < n; i += stride) odd[i] = 0.5f * (even[i] + even[i + 1]);
+    grid.sync();
+    for (u64 i = first; i < n; i += stride)
+      if (i != 0) even[i] = 0.5f * (odd[i - 1] + odd[i]);
     grid.sync();
   }
 }

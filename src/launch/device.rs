@@ -2,6 +2,7 @@ use core::fmt;
 use std::{boxed::Box, env, sync::Arc};
 
 use cudarc::driver::CudaStream;
+use threadgrid_emulator::Profile;
 
 use super::driver::Memory;
 use super::driver::{emulator::Emulator, gpu::Gpu, sim::Sim};
@@ -114,6 +115,28 @@ impl Device {
     /// If one has failed on a GPU. The other devices report that from the launch itself.
     pub fn synchronize(&self) -> Result {
         if let Driver::Gpu(gpu) = &*self.0 { gpu.synchronize() } else { Ok(()) }
+    }
+
+    /// What each source line's memory accesses cost, over all of this device's launches while `work` runs. A profile
+    /// that is taken within another keeps its launches to itself.
+    ///
+    /// For lines of Rust and not of PTX, build the kernels with `.line_info(true)`.
+    ///
+    /// # Errors
+    /// If `work` fails, or the device is not the emulator.
+    pub fn profile<E: From<Error>>(
+        &self,
+        work: impl FnOnce() -> core::result::Result<(), E>,
+    ) -> core::result::Result<Profile, E> {
+        let Driver::Emulator(emulator) = &*self.0 else {
+            return Err(
+                Error::new(ErrorKind::Device, format_args!("{self} gives no profile: use `Device::emulator`")).into()
+            );
+        };
+        let outer = sim::lock(&emulator.profile).replace(Profile::default());
+        let outcome = work();
+        let profile = core::mem::replace(&mut *sim::lock(&emulator.profile), outer);
+        outcome.map(|()| profile.unwrap_or_default())
     }
 
     pub(super) fn memory(&self) -> &dyn Memory {

@@ -21,6 +21,8 @@ pub const MORE_WORKLOADS: &str = "benches/more-workloads";
 pub const NUMERIC_WORKLOADS: &str = "benches/numeric-workloads";
 /// The crates whose kernels have twins.
 pub const WITH_TWINS: [&str; 4] = [EXAMPLES, WORKLOADS, MORE_WORKLOADS, NUMERIC_WORKLOADS];
+/// What the profile is shown on.
+pub const TRANSPOSES: &str = "examples/transposes";
 /// The layers of GPT-2.
 pub const GPT2: &str = "examples/gpt2/kernels";
 /// The crate that uses every operation on numbers.

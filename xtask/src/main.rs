@@ -29,6 +29,8 @@ enum Command {
         #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
         arguments: Vec<OsString>,
     },
+    /// Print each line's memory cost for three transposes and the examples, and write target/profile/index.html.
+    Profile,
     /// Run every check that CI runs.
     Test,
     /// Write the example kernels to target/kernels.
@@ -97,6 +99,14 @@ fn main() -> Result<()> {
             // It has said why if it failed, and takes a folder from where the user stands.
             let status = process::Command::new(root().join("target/gpt2/gpt2")).args(arguments).status()?;
             process::exit(status.code().unwrap_or(1))
+        }
+        Command::Profile => {
+            let (sh, runner, dir) = (shell()?, kernels::runner()?, target_dir("profile")?);
+            let build =
+                |package, file| anyhow::Ok(kernels::package(package, "sm_90")?.line_info(true).build(dir.join(file))?);
+            let (transposes, examples) =
+                (build(kernels::TRANSPOSES, "transposes.ptx")?, build(kernels::EXAMPLES, "examples.ptx")?);
+            Ok(cmd!(sh, "{runner} profile {transposes} {examples} {dir}/index.html").quiet().run()?)
         }
         Command::Test => check::all(),
         Command::Build { arch, package, output, line_info } => {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 use bytemuck::{bytes_of, cast_slice};
-use threadgrid_emulator::{Device, Launch};
+use threadgrid_emulator::{Device, Launch, Profile};
 
 use crate::{MATMUL_DEPTH, Options, Workload, floats};
 
@@ -27,5 +27,8 @@ pub fn run(options: &Options, ptx: &Path) -> Result<f64> {
     };
     let kernel = module.kernel(name)?;
     let arguments: Vec<_> = arguments.iter().map(Vec::as_slice).collect();
+    if options.profile {
+        return options.time_launches(|| Ok(device.profile(kernel, &launch, &arguments, &mut Profile::default())?));
+    }
     options.time_launches(|| Ok(device.launch(kernel, &launch, &arguments)?))
 }

@@ -46,6 +46,9 @@ struct Options {
     /// Run the kernel from this file on the emulator instead.
     #[arg(long)]
     ptx: Option<PathBuf>,
+    /// Have the emulator take a profile.
+    #[arg(long, requires = "ptx")]
+    profile: bool,
     /// Zero means all.
     #[arg(long, default_value_t = 0)]
     cores: usize,

@@ -10,6 +10,8 @@ use cargo_metadata::{Artifact, BuildScript};
 pub struct Inputs {
     files: BTreeSet<PathBuf>,
     pub variables: BTreeSet<String>,
+    /// The source folders of threadgrid, and of each crate from a registry or from git.
+    pub libraries: Vec<PathBuf>,
 }
 
 /// A missing file says nothing.
@@ -35,6 +37,9 @@ impl Inputs {
 
     pub fn add_artifact(&mut self, artifact: &Artifact) {
         self.add_manifest(artifact.manifest_path.as_std_path());
+        if artifact.target.name == "threadgrid" || !artifact.package_id.repr.starts_with("path+") {
+            self.libraries.extend(artifact.target.src_path.parent().map(PathBuf::from));
+        }
         for file in &artifact.filenames {
             // rustc's own list is named for the crate, and Cargo's, of the last crate, for the library.
             let stem = file.file_stem().unwrap_or_default();

@@ -102,7 +102,8 @@ impl Builder {
 
     /// Marks the PTX with the line of your own Rust that each instruction came from, for the emulator's profiles and errors.
     ///
-    /// The instructions stay the same, and the PTX then has the full paths of your files. AMD code gets none.
+    /// The instructions stay the same, and the PTX then has the full paths of your files. There are no marks for AMD,
+    /// or without LLVM's library.
     pub fn line_info(self, line_info: bool) -> Self {
         Self { has_line_info: line_info, ..self }
     }
@@ -192,7 +193,7 @@ impl Builder {
             sysroot::provide(&toolchain, architecture.vendor.triple(), &flags, work_dir)?
         };
         flags.push(format!("--sysroot={}", sysroot.display()));
-        if self.has_line_info && architecture.is_nvidia {
+        if self.has_line_info && architecture.is_nvidia && llvm.is_some() {
             flags.push("-Cdebuginfo=line-directives-only".into());
         }
         flags.extend(architecture.rustc_flags.iter().chain(&self.rustc_flags).cloned());
@@ -209,8 +210,13 @@ impl Builder {
         };
         let [bitcode] = compilation.emit(["llvm-bc"], inputs)?;
         let machine = Machine { cpu: architecture.cpu, features: architecture.features, opt_level };
-        let pipeline =
-            Pipeline { llvm, vendor: architecture.vendor, machine, fuses_multiply_add: self.fuses_multiply_add };
+        let pipeline = Pipeline {
+            llvm,
+            vendor: architecture.vendor,
+            machine,
+            fuses_multiply_add: self.fuses_multiply_add,
+            libraries: inputs.libraries.clone(),
+        };
         let listing_dir = work_dir.clone();
         match Llvm::isolate(move || pipeline.run(&bitcode, &listing_dir))? {
             Output::Ptx(ptx) => write_ptx(&String::from_utf8_lossy(&ptx)),

@@ -1,12 +1,14 @@
 //! From rustc's unoptimised LLVM IR to machine code, in the same steps for every vendor.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::Error;
 use crate::analysis::buffers::BUFFER;
 use crate::error::IoContext;
 use crate::llvm::{Llvm, Machine, Module, Value};
-use crate::passes::{collective_barriers, declarations, hoist_checks, merge_checks, prepare, unroll, validate};
+use crate::passes::{
+    collective_barriers, declarations, hoist_checks, merge_checks, prepare, unroll, user_lines, validate,
+};
 use crate::vendor::{Output, Vendor};
 
 pub struct Pipeline {
@@ -14,6 +16,8 @@ pub struct Pipeline {
     pub vendor: &'static dyn Vendor,
     pub machine: Machine,
     pub fuses_multiply_add: bool,
+    /// The folders whose lines give way to their callers'.
+    pub libraries: Vec<PathBuf>,
 }
 
 impl Pipeline {
@@ -23,6 +27,7 @@ impl Pipeline {
         self.prepare(module)?;
         self.optimize(module)?;
         self.vendor.finish(module)?;
+        user_lines::run(module, &self.libraries);
         validate::everything_is_defined(module, self.vendor.driver_functions())?;
         validate::shared_arrays_fit(module)?;
         let listing = work_dir.join("kernels.ll");

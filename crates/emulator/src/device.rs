@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::memory::{Memory, UNWRITTEN};
+use crate::profile::{Profile, Recorder};
 use crate::program::Kernel;
 use crate::{Launch, decode, exec, syntax};
 
@@ -118,6 +119,33 @@ impl Device {
     /// # Errors
     /// If the launch does not fit the kernel, or at the first fault. Memory keeps what was written until then.
     pub fn launch(&mut self, kernel: &Kernel, launch: &Launch, arguments: &[&[u8]]) -> Result<()> {
+        self.run(kernel, launch, arguments, None)
+    }
+
+    /// The same, and adds what each source line's accesses cost to `profile`.
+    ///
+    /// # Errors
+    /// As for [`launch`](Self::launch). Nothing is then added.
+    pub fn profile(
+        &mut self,
+        kernel: &Kernel,
+        launch: &Launch,
+        arguments: &[&[u8]],
+        profile: &mut Profile,
+    ) -> Result<()> {
+        let mut recorder = Recorder::new(&kernel.program);
+        self.run(kernel, launch, arguments, Some(&mut recorder))?;
+        recorder.add_to(profile, kernel);
+        Ok(())
+    }
+
+    fn run(
+        &mut self,
+        kernel: &Kernel,
+        launch: &Launch,
+        arguments: &[&[u8]],
+        recorder: Option<&mut Recorder>,
+    ) -> Result<()> {
         if kernel.program.device != self.identity {
             let message = format!("cannot launch `{}`: it was loaded on another device", kernel.name());
             return Err(Error::new(ErrorKind::InvalidLaunch, message));
@@ -126,9 +154,9 @@ impl Device {
         // Its size, and then the barrier's counter.
         let workspace = launch.is_cooperative.then(|| self.upload(&8_u64.to_le_bytes())).transpose()?;
         let launch = Launch { grid_workspace: workspace.unwrap_or(0), ..launch.clone() };
-        let outcome = exec::run(kernel, &launch, arguments, &mut self.memory, &mut self.printed);
+        let outcome = exec::run(kernel, &launch, arguments, &mut self.memory, &mut self.printed, recorder);
         workspace.map_or(Ok(()), |address| self.free(address))?;
-        outcome.map_err(|error| error.quoting(&kernel.program.ptx))
+        outcome.map_err(|error| error.quoting(&kernel.program.ptx).traced(&kernel.program.source_map))
     }
 
     /// What kernels have printed since the last call.

@@ -1,5 +1,7 @@
 use std::fmt;
 
+use crate::source::{SourceLine, SourceMap};
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What went wrong.
@@ -45,11 +47,19 @@ struct Details {
     line: Option<u32>,
     quotation: Option<String>,
     thread: Option<String>,
+    source: Option<SourceLine>,
 }
 
 impl Error {
     pub(crate) fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
-        Self(Box::new(Details { kind, message: message.to_string(), line: None, quotation: None, thread: None }))
+        Self(Box::new(Details {
+            kind,
+            message: message.to_string(),
+            line: None,
+            quotation: None,
+            thread: None,
+            source: None,
+        }))
     }
 
     pub(crate) fn invalid(message: impl fmt::Display) -> Self {
@@ -76,6 +86,11 @@ impl Error {
         self
     }
 
+    pub(crate) fn traced(mut self, map: &SourceMap) -> Self {
+        self.0.source = self.0.line.and_then(|line| map.get(line));
+        self
+    }
+
     /// What went wrong.
     #[must_use]
     pub fn kind(&self) -> ErrorKind {
@@ -94,6 +109,9 @@ impl fmt::Display for Error {
         f.write_str(&self.0.message)?;
         if let Some(thread) = &self.0.thread {
             write!(f, "\n  in {thread}")?;
+        }
+        if let Some(source) = &self.0.source {
+            write!(f, "\n  near {source}")?;
         }
         if let Some(line) = self.0.line {
             write!(f, "\n  at PTX line {line}")?;

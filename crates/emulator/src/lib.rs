@@ -36,11 +36,15 @@ mod exec;
 mod float;
 mod launch;
 mod memory;
+pub mod profile;
 mod program;
+mod source;
 mod syntax;
 mod types;
 
 pub use device::{Device, Module};
 pub use error::{Error, ErrorKind};
 pub use launch::Launch;
+pub use profile::Profile;
 pub use program::Kernel;
+pub use source::SourceLine;

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use crate::source::SourceMap;
 use crate::syntax::Directives;
 use crate::types::{Space, Type};
 
@@ -262,6 +263,7 @@ pub struct Function {
 pub struct Program {
     pub functions: Vec<Function>,
     pub ptx: String,
+    pub source_map: SourceMap,
     pub device: u64,
 }
 

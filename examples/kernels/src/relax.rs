@@ -4,18 +4,20 @@ use threadgrid::prelude::*;
 
 kernel!(
     /// Spreads heat along a rod whose ends are held fixed, by red-black Gauss-Seidel: the even cells and the odd ones
-    /// take turns to become the mean of their neighbours.
+    /// take turns to become the mean of their neighbours. Each kind has a buffer, so that a warp's cells lie together.
+    /// The ends are even.
     #[block(256)]
     #[grid(x)]
     #[cooperative]
-    pub fn relax(cells: Global<f32>, steps: u32) {
+    pub fn relax(even: Global<f32>, odd: Global<f32>, sweeps: u32) {
         let (thread, grid) = (Thread::this(), Thread::this().block().grid());
-        for step in 0..steps as usize {
-            for pair in thread.grid_stride(cells.len() / 2) {
-                let left = 2 * pair + step % 2;
-                if left + 2 < cells.len() {
-                    cells.write(left + 1, 0.5 * (cells.read(left) + cells.read(left + 2)));
-                }
+        for _ in 0..sweeps {
+            for i in thread.grid_stride(odd.len()) {
+                odd.write(i, 0.5 * (even.read(i) + even.read(i + 1)));
+            }
+            grid.synchronize();
+            for i in thread.grid_stride(odd.len()).filter(|&i| i != 0) {
+                even.write(i, 0.5 * (odd.read(i - 1) + odd.read(i)));
             }
             grid.synchronize();
         }

@@ -5,7 +5,7 @@ use example_kernels::{cluster, elementwise, histogram, images, matmul, permute, 
 use threadgrid::index::{self, IndexMap, Layout, Order, Pitched};
 use threadgrid::{Target, launch::Function};
 
-use crate::call::Argument::{Input as In, TwinLayout};
+use crate::call::Argument::{Input as In, Output, TwinLayout};
 use crate::call::{OUT, call, twin, twin_with, value};
 use crate::job::{Job, Shape, Visitor, bytes};
 use crate::samples::{Size, floats, random};
@@ -58,20 +58,20 @@ fn elementwise(n: usize, visitor: &mut impl Visitor) -> Result<()> {
 }
 
 fn relax((blocks, n): (u32, usize), visitor: &mut impl Visitor) -> Result<()> {
-    const STEPS: u32 = 5;
-    let cells = floats(n);
+    const SWEEPS: u32 = 3;
+    let (even, odd) = (floats(n / 2 + 1), floats(n / 2));
     visitor.visit(&Job {
         shape: Shape::new(blocks, 256),
         inputs: &[],
-        outputs: &[&cells],
-        call: call!(example_kernels::relax::relax, |[], [cells]| &mut cells, STEPS),
-        twins: vec![twin_with("relax", [OUT, value(n), value(STEPS)], Function::cooperative)],
+        outputs: &[&even, &odd],
+        call: call!(example_kernels::relax::relax, |[], [even, odd]| &mut even, &mut odd, SWEEPS),
+        twins: vec![twin_with("relax", [OUT, Output(1), value(n / 2), value(SWEEPS)], Function::cooperative)],
         reference: &|| {
-            let mut cells = cells.clone();
-            for i in (0..STEPS as usize).flat_map(|step| (1 + step % 2..n - 1).step_by(2)) {
+            let mut cells: Vec<_> = (0..=n / 2 * 2).map(|i| [&even, &odd][i % 2][i / 2]).collect();
+            for i in (0..2 * SWEEPS as usize).flat_map(|step| (1 + step % 2..n / 2 * 2).step_by(2)) {
                 cells[i] = 0.5 * (cells[i - 1] + cells[i + 1]);
             }
-            cells
+            [0, 1].into_iter().flat_map(|first| cells[first..].iter().copied().step_by(2)).collect()
         },
         tolerance: Exact,
     })

@@ -17,6 +17,7 @@ mod numeric_workloads;
 mod operations;
 mod out_of_range;
 mod planted_race;
+mod profile;
 mod samples;
 mod timing;
 mod value;
@@ -65,6 +66,8 @@ enum Command {
         #[arg(long)]
         after: Option<String>,
     },
+    /// Profile the transposes and the examples on the emulator, given their PTX, and write a page.
+    Profile { transposes: PathBuf, examples: PathBuf, page: PathBuf },
     /// Measure the error of the maths functions.
     Accuracy {
         /// Only these.
@@ -137,6 +140,7 @@ fn main() -> Result<()> {
             // SAFETY: the bundle is built as a whole; by hand, `--gpu` asks for the same.
             check(suite, after.as_deref(), heading, &unsafe { Kernels::load(&device, &ptx) }?)
         }
+        Command::Profile { transposes, examples, page } => profile::run(&transposes, &examples, &page),
         Command::Accuracy { functions, step } => accuracy::run(&functions, step.get().into()),
         Command::Time { ours, twins } => timing::run(&Device::gpu(0)?, &ours, &twins),
         Command::LaunchCost { examples } => launch_cost::run(&Device::gpu(0)?, &examples),

@@ -17,6 +17,8 @@ const DEFAULT_STACK_BYTES: usize = 1024;
 pub struct Emulator {
     device: Arc<Mutex<emulator::Device>>,
     adjust: Box<dyn Fn(&mut emulator::Launch) + Send + Sync>,
+    /// Where launches are counted, if anywhere.
+    pub profile: Mutex<Option<emulator::Profile>>,
 }
 
 struct EmulatedBlock(Arc<Mutex<emulator::Device>>, u64);
@@ -60,7 +62,7 @@ impl Memory for Emulator {
 
 impl Emulator {
     pub fn new(adjust: Box<dyn Fn(&mut emulator::Launch) + Send + Sync>) -> Self {
-        Self { device: Arc::default(), adjust }
+        Self { device: Arc::default(), adjust, profile: Mutex::default() }
     }
 
     pub fn load(&self, ptx: &str) -> Result<emulator::Module> {
@@ -84,7 +86,10 @@ impl Emulator {
         launch.is_cooperative = request.is_cooperative;
         (self.adjust)(&mut launch);
         let mut device = lock(&self.device);
-        let outcome = device.launch(kernel, &launch, arguments);
+        let outcome = match &mut *lock(&self.profile) {
+            Some(profile) => device.profile(kernel, &launch, arguments, profile),
+            None => device.launch(kernel, &launch, arguments),
+        };
         print!("{}", String::from_utf8_lossy(&device.take_printed()));
         outcome.map_err(|error| explain(error, request.kernel))
     }

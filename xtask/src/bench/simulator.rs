@@ -92,7 +92,9 @@ impl Bench {
     }
 
     fn emulator(&self) -> Result<()> {
-        let ptx = kernels::examples("sm_90")?;
+        let ptx = kernels::package(kernels::EXAMPLES, "sm_90")?
+            .line_info(true)
+            .build(target_dir("bench")?.join("examples.ptx"))?;
         table_head(&[
             "Emulator, 1 core",
             "Oclgrind, ns per thread",
@@ -101,19 +103,22 @@ impl Bench {
             "At ten times the size",
             "Peak MiB",
             "At ten times the size",
+            "Profiled, times slower",
+            "Its peak MiB",
         ]);
         for (ours, theirs) in KERNELS {
             let oclgrind = self.peer(&OCLGRIND, theirs, SMALL, 1)?;
-            let measure = |threads: usize| -> Result<_> {
+            let measure = |threads: usize, option: Option<&str>| -> Result<_> {
                 let command = self.on(1).arg(root().join("target/release/simulator-bench"));
-                let output = command.arg(ours).arg(threads.to_string()).arg("--ptx").arg(&ptx).read()?;
+                let output = command.arg(ours).arg(threads.to_string()).arg("--ptx").arg(&ptx).args(option).read()?;
                 Ok((field(&output, "ns_per_thread")?, field(&output, "peak_kib")? / 1024.0))
             };
             // The nearest square of a multiple of 16, for matmul.
-            let ((time, memory), (large_time, large_memory)) = (measure(LARGE)?, measure(3232 * 3232)?);
-            let gain = oclgrind / time;
+            let ((time, memory), (large_time, large_memory)) = (measure(LARGE, None)?, measure(3232 * 3232, None)?);
+            let (profiled_time, profiled_memory) = measure(3232 * 3232, Some("--profile"))?;
+            let (gain, loss) = (oclgrind / time, profiled_time / large_time);
             println!(
-                "| {ours} | {oclgrind:.0} | {time:.1} | {gain:.0} | {large_time:.1} | {memory:.0} | {large_memory:.0} |"
+                "| {ours} | {oclgrind:.0} | {time:.1} | {gain:.0} | {large_time:.1} | {memory:.0} | {large_memory:.0} | {loss:.2} | {profiled_memory:.0} |"
             );
         }
         Ok(())

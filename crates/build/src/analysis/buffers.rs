@@ -53,7 +53,9 @@ impl<'m> InputLoad<'m> {
     pub fn build(&self, builder: &Builder<'m>, index: Value<'m>) -> Value<'m> {
         let offset = Linear { terms: vec![(index, self.element_bytes)], constant: self.byte_in_element };
         let pointer = builder.offset_pointer(self.start, offset.build(builder, |term| term));
-        builder.load(self.load.ty(), pointer, self.load.alignment())
+        let load = builder.load(self.load.ty(), pointer, self.load.alignment());
+        load.set_location(self.load.location());
+        load
     }
 
     pub fn start(&self) -> Value<'m> {

@@ -180,6 +180,16 @@ functions! {
     LLVMMetadataAsValue(Ref, Ref) -> Ref;
     LLVMValueAsMetadata(Ref) -> Ref;
 
+    LLVMInstructionGetDebugLoc(Ref) -> Ref;
+    LLVMInstructionSetDebugLoc(Ref, Ref);
+    LLVMDILocationGetLine(Ref) -> c_uint;
+    LLVMDILocationGetScope(Ref) -> Ref;
+    LLVMDILocationGetInlinedAt(Ref) -> Ref;
+    LLVMDIScopeGetFile(Ref) -> Ref;
+    LLVMDIFileGetDirectory(Ref, *mut c_uint) -> *const u8;
+    LLVMDIFileGetFilename(Ref, *mut c_uint) -> *const u8;
+    LLVMDIBuilderCreateDebugLocation(Ref, c_uint, c_uint, Ref, Ref) -> Ref;
+
     LLVMCreateBuilderInContext(Ref) -> Ref;
     LLVMDisposeBuilder(Ref);
     LLVMPositionBuilderBefore(Ref, Ref);

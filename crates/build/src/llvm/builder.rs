@@ -46,8 +46,10 @@ impl<'m> Builder<'m> {
 
     /// Moves an instruction here.
     pub fn adopt(&self, instruction: Value<'m>) {
+        let location = instruction.location();
         llvm!(self.module.api, LLVMInstructionRemoveFromParent(instruction.instruction()));
         llvm!(self.module.api, LLVMInsertIntoBuilder(self.raw, instruction.raw));
+        instruction.set_location(location);
     }
 
     pub fn binary(&self, opcode: Opcode, a: Value<'m>, b: Value<'m>) -> Value<'m> {

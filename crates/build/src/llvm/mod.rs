@@ -18,11 +18,13 @@ mod api;
 mod builder;
 mod function;
 mod library;
+mod location;
 mod module;
 mod value;
 
 pub use builder::Builder;
 pub use function::{Block, Place};
 pub use library::{Llvm, MAJOR_VERSION};
+pub use location::Location;
 pub use module::{FileType, Machine, Module, Type};
 pub use value::{LoopProperty, Opcode, Ordering, Predicate, Value};

@@ -88,9 +88,9 @@ impl Hash for Value<'_> {
 }
 
 /// Copies text that LLVM has lent.
-pub(super) fn lent_text(lend: impl FnOnce(*mut usize) -> *const u8) -> String {
+pub(super) fn lent_text(lend: impl FnOnce(&mut usize) -> *const u8) -> String {
     let mut len = 0;
-    let start = lend(&raw mut len);
+    let start = lend(&mut len);
     if len == 0 {
         String::new()
     } else {

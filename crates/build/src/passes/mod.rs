@@ -7,4 +7,5 @@ pub mod hoist_checks;
 pub mod merge_checks;
 pub mod prepare;
 pub mod unroll;
+pub mod user_lines;
 pub mod validate;

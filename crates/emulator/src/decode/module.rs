@@ -36,7 +36,7 @@ pub fn link(module: &Module<'_>, ptx: &str, device: u64, memory: &mut Memory) ->
         let decoded = function::decode(definition, id, module.architecture, &mut symbols);
         functions.push(decoded.map_err(|error| error.at_line(definition.line))?);
     }
-    let program = Arc::new(Program { functions, ptx: ptx.into(), device });
+    let program = Arc::new(Program { functions, ptx: ptx.into(), source_map: module.source_map.clone(), device });
 
     let kernel = |(id, entry): (usize, &&Function<'_>)| {
         let reached = symbols.reached_from(id);

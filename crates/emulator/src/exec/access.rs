@@ -95,6 +95,12 @@ impl Step<'_, '_> {
         Ok(())
     }
 
+    #[inline]
+    pub fn addresses(&self, access: &Access) -> Row {
+        let mask = access.base_type.mask();
+        self.read(access.base).map(|base| base.wrapping_add(access.offset) & mask)
+    }
+
     /// Gives `visit` each lane's bytes, and whether they are global. It says whether it changed them.
     #[inline]
     fn for_each_lane(
@@ -105,8 +111,7 @@ impl Step<'_, '_> {
         lanes: LaneMask,
         mut visit: impl FnMut(usize, &mut [u8], bool) -> bool,
     ) -> Outcome {
-        let (len, mask) = (elements * access.element.bytes(), access.base_type.mask());
-        let addresses = self.read(access.base).map(|base| base.wrapping_add(access.offset) & mask);
+        let (len, addresses) = (elements * access.element.bytes(), self.addresses(access));
         for lane in lanes_of(lanes) {
             let address = addresses[lane];
             if address & (len as u64 - 1) != 0 {

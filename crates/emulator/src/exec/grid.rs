@@ -8,6 +8,7 @@ use super::machine::Machine;
 use crate::error::Result;
 use crate::launch::{Launch, volume};
 use crate::memory::Memory;
+use crate::profile::Recorder;
 use crate::program::Kernel;
 
 pub fn run(
@@ -16,8 +17,10 @@ pub fn run(
     arguments: &[&[u8]],
     memory: &mut Memory,
     printed: &mut Vec<u8>,
+    recorder: Option<&mut Recorder>,
 ) -> Result<()> {
     let machine = &mut Machine::new(kernel, launch, arguments, memory, printed);
+    machine.recorder = recorder;
     let (mut unstarted, most_resident) = (0..volume(machine.grid_size_in_clusters()), launch.resident_clusters(kernel));
     let (mut resident, mut ended, mut room) = (Vec::<Cluster>::new(), Vec::<Cluster>::new(), 1);
     let mut random = fastrand::Rng::with_seed(launch.seed);

@@ -6,6 +6,7 @@ use crate::address::DYNAMIC_SHARED_SLOT;
 use crate::error::{Error, ErrorKind};
 use crate::launch::{Launch, unflatten, volume};
 use crate::memory::Memory;
+use crate::profile::Recorder;
 use crate::program::{Function, Kernel, LaneMask, Row, WARP_SIZE};
 
 /// An error, and the lane that met it.
@@ -41,6 +42,7 @@ pub struct Machine<'a> {
     pub thread_indices: Vec<[Row; 3]>,
     pub memory: &'a mut Memory,
     pub printed: &'a mut Vec<u8>,
+    pub recorder: Option<&'a mut Recorder>,
     /// How often global memory has changed, which may end a wait.
     pub global_changes: u64,
     /// How often a thread has read memory in the way that a wait for another thread does.
@@ -87,6 +89,7 @@ impl<'a> Machine<'a> {
             thread_indices: (0..volume(launch.block).div_ceil(WARP_SIZE as u64)).map(warp_indices).collect(),
             memory,
             printed,
+            recorder: None,
             global_changes: 0,
             polls: 0,
             instructions: 0,

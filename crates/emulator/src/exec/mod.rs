@@ -10,6 +10,7 @@ mod cluster;
 mod collective;
 mod grid;
 mod machine;
+mod record;
 mod special;
 mod step;
 mod system;

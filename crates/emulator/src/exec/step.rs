@@ -84,7 +84,11 @@ impl<'a> Step<'_, 'a> {
             self.machine.instructions += 1;
             let guard =
                 instruction.guard.map(|guard| self.warp.registers.true_lanes(functions, &self.path.frame, guard));
-            match self.path.lanes & guard.unwrap_or(LaneMask::MAX) {
+            let lanes = self.path.lanes & guard.unwrap_or(LaneMask::MAX);
+            if self.machine.recorder.is_some() {
+                self.record(instruction, lanes);
+            }
+            match lanes {
                 0 => self.path.resume(functions),
                 lanes => self.execute(instruction, lanes).map_err(|fault| fault.at_line(instruction.line))?,
             }

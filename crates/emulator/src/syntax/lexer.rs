@@ -34,7 +34,7 @@ pub fn tokens(ptx: &str) -> Result<Vec<(Token<'_>, u32)>> {
             _ if first.is_ascii_whitespace() => (1, None),
             '/' if rest.starts_with("//") => (rest.find('\n').unwrap_or(rest.len()), None),
             '/' if rest.starts_with("/*") => (rest[2..].find("*/").ok_or_else(|| unclosed("comment"))? + 4, None),
-            '"' => (rest[1..].find('"').ok_or_else(|| unclosed("string"))? + 2, Some(Token::Text)),
+            '"' => (string_length(rest).ok_or_else(|| unclosed("string"))?, Some(Token::Text)),
             '0'..='9' => (number_length(rest), Some(Token::Number)),
             'a'..='z' | 'A'..='Z' | '_' | '$' | '%' | '.' => (word_length(rest), Some(Token::Word)),
             _ => {
@@ -49,6 +49,17 @@ pub fn tokens(ptx: &str) -> Result<Vec<(Token<'_>, u32)>> {
     }
     tokens.push((Token::End, tokens.last().map_or(1, |last| last.1)));
     Ok(tokens)
+}
+
+fn string_length(text: &str) -> Option<usize> {
+    let mut len = 1;
+    loop {
+        match text.as_bytes().get(len)? {
+            b'"' => return Some(len + 1),
+            b'\\' => len += 2,
+            _ => len += 1,
+        }
+    }
 }
 
 fn word_length(text: &str) -> usize {

@@ -1,5 +1,6 @@
 //! PTX's grammar: text to a tree that borrows from it. Instructions get their meaning in `decode`.
 
+mod debug;
 mod lexer;
 mod parser;
 mod tree;

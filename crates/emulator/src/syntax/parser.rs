@@ -1,20 +1,23 @@
 //! Recursive descent, without the recursion: scopes and initialisers stay flat, so no text overflows the stack.
 
+use super::debug;
 use super::lexer::{self, Token};
 use super::tree::{Directives, Function, Initialiser, Instruction, Literal, Module, Operand, Statement, Variable};
 use crate::error::{Error, Result};
+use crate::source::SourceMap;
 use crate::types::{Space, Type};
 
 const OLDEST_ARCHITECTURE: u32 = 70;
 
 pub fn parse(ptx: &str) -> Result<Module<'_>> {
-    let mut parser = Parser { tokens: lexer::tokens(ptx)?, next: 0 };
+    let mut parser = Parser { tokens: lexer::tokens(ptx)?, next: 0, source_map: SourceMap::default() };
     parser.module().map_err(|error| error.at_line(parser.line()))
 }
 
 struct Parser<'a> {
     tokens: Vec<(Token<'a>, u32)>,
     next: usize,
+    source_map: SourceMap,
 }
 
 impl<'a> Parser<'a> {
@@ -112,11 +115,17 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    /// Skips a directive that changes no result: debugging information, or a hint to the assembler.
+    /// Passes a directive that changes no result: debugging information, or a hint to the assembler.
     fn skip_annotation(&mut self) -> Result<bool> {
         let line = self.line();
         match self.peek() {
-            Token::Word(".loc" | ".file") => while self.line() == line && self.take(Some).is_some() {},
+            Token::Word(directive @ (".loc" | ".file")) => {
+                let operands =
+                    self.tokens[self.next + 1..].iter().take_while(|(token, at)| *at == line && *token != Token::End);
+                let operands: Vec<_> = operands.map(|(token, _)| *token).collect();
+                self.next += 1 + operands.len();
+                debug::read(directive, &operands, line, &mut self.source_map);
+            }
             Token::Word(".section") => self.skip_past('}')?,
             Token::Word(".pragma") => self.skip_past(';')?,
             _ => return Ok(false),
@@ -167,7 +176,7 @@ impl<'a> Parser<'a> {
                 return Err(self.unexpected("a function or a variable"));
             }
         }
-        Ok(module)
+        Ok(Module { source_map: std::mem::take(&mut self.source_map), ..module })
     }
 
     fn alignment(&mut self) -> Result<Option<usize>> {
@@ -249,6 +258,7 @@ impl<'a> Parser<'a> {
 
     fn function(&mut self, is_kernel: bool) -> Result<Function<'a>> {
         let line = self.line();
+        self.source_map.mark(line, None);
         let results = if is_kernel { Vec::new() } else { self.parameters()? };
         let name = self.name()?;
         let parameters = self.parameters()?;

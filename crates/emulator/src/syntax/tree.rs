@@ -1,3 +1,4 @@
+use crate::source::SourceMap;
 use crate::types::{Space, Type};
 
 #[derive(Default)]
@@ -7,6 +8,7 @@ pub struct Module<'a> {
     pub functions: Vec<Function<'a>>,
     /// Each new name, the function that it stands for, and the line.
     pub aliases: Vec<(&'a str, &'a str, u32)>,
+    pub source_map: SourceMap,
 }
 
 pub struct Variable<'a> {

@@ -1,0 +1,31 @@
+//! Gives each instruction the line of the user's own Rust, since PTX from LLVM keeps only one line for each.
+
+use std::path::{Path, PathBuf};
+
+use crate::llvm::{Block, Location, Module, Value};
+
+fn is_library(file: &Path, libraries: &[PathBuf]) -> bool {
+    file.starts_with("/rustc")
+        || file.components().any(|part| part.as_os_str() == "rustlib")
+        || libraries.iter().any(|library| file.starts_with(library))
+}
+
+/// `libraries` are the folders of the source that is not the user's, other than `core`'s.
+pub fn run(module: &Module, libraries: &[PathBuf]) {
+    let is_users = |at: &Location<'_>| at.line() != 0 && at.file().is_some_and(|file| !is_library(&file, libraries));
+    for function in module.definitions() {
+        let instructions: Vec<_> = function.blocks().into_iter().flat_map(Block::instructions).collect();
+        let Some(any) = instructions.iter().copied().find_map(Value::location) else { continue };
+        let nowhere = any.with_callers().last().map(Location::without_line);
+        let own = |value: Value<'_>| value.location().is_some_and(|at| at.with_callers().any(|at| is_users(&at)));
+        for instruction in instructions {
+            // A load that was hoisted or merged has lost its line, and the nearest thing to it is that of its use.
+            let source = if instruction.is_plain_load() && !own(instruction) {
+                instruction.users().into_iter().rfind(|&user| own(user)).unwrap_or(instruction)
+            } else {
+                instruction
+            };
+            instruction.set_location(source.location().and_then(|at| at.with_callers().find(is_users)).or(nowhere));
+        }
+    }
+}

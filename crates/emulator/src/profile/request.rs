@@ -1,0 +1,110 @@
+//! The cost of one request.
+//!
+//! Global memory moves in aligned sectors of 32 bytes, and a request takes each that any lane touches. Shared memory has
+//! 32 banks of 4-byte words, and a pass takes one word from each bank, for any number of lanes. Wider accesses are
+//! served a half or a quarter of a warp at a time, so only the lanes within such a phase can conflict.
+
+use super::counts::{Counts, SECTOR_BYTES};
+use crate::program::{LaneMask, Row, WARP_SIZE, lanes_of};
+
+pub const BANKS: usize = 32;
+pub const WORD_BYTES: u64 = 4;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Memory {
+    Global,
+    Shared,
+    Local,
+}
+
+#[derive(Clone, Debug)]
+pub struct Request {
+    pub memory: Memory,
+    pub is_atomic: bool,
+    /// For each lane. It is a power of two up to 32, to which each address is aligned.
+    pub bytes: u64,
+    /// At least one.
+    pub lanes: LaneMask,
+    pub addresses: Row,
+}
+
+pub fn bank_of(address: u64) -> usize {
+    (address / WORD_BYTES) as usize % BANKS
+}
+
+/// How many runs there are, with values equal if they lie in one unit of this size.
+fn runs(sorted: &[u64], unit: u64) -> u64 {
+    1 + sorted.windows(2).filter(|pair| pair[0] ^ pair[1] >= unit).count() as u64
+}
+
+impl Request {
+    pub fn first_address(&self) -> u64 {
+        self.addresses[self.lanes.trailing_zeros() as usize]
+    }
+
+    #[inline]
+    fn sorted<'a>(&self, lanes: LaneMask, room: &'a mut Row) -> &'a [u64] {
+        let sorted = &mut room[..lanes.count_ones() as usize];
+        if lanes == LaneMask::MAX {
+            sorted.copy_from_slice(&self.addresses);
+        } else {
+            sorted.iter_mut().zip(lanes_of(lanes)).for_each(|(to, lane)| *to = self.addresses[lane]);
+        }
+        sorted.sort_unstable();
+        sorted
+    }
+
+    /// The active lanes of each phase that has any.
+    pub fn phases(&self) -> impl Iterator<Item = LaneMask> {
+        let width = WARP_SIZE / self.bytes.div_ceil(WORD_BYTES) as usize;
+        let phase = move |first| self.lanes & (LaneMask::MAX >> (WARP_SIZE - width) << first);
+        (0..WARP_SIZE).step_by(width).map(phase).filter(|&lanes| lanes != 0)
+    }
+
+    /// An access starts in a bank of its own alignment, so two overlap in all their banks or in none.
+    pub fn passes(&self, phase: LaneMask) -> u64 {
+        let (mut taken, mut words) = (0_u32, [0; BANKS]);
+        let has_no_conflict = lanes_of(phase).all(|lane| {
+            let (word, bank) = (self.addresses[lane] / WORD_BYTES, bank_of(self.addresses[lane]));
+            let is_free = taken >> bank & 1 == 0;
+            taken |= 1 << bank;
+            std::mem::replace(&mut words[bank], word) == word || is_free
+        });
+        if has_no_conflict {
+            return 1;
+        }
+        let (mut room, mut depths) = ([0; WARP_SIZE], [0; BANKS]);
+        for same_word in self.sorted(phase, &mut room).chunk_by(|a, b| a / WORD_BYTES == b / WORD_BYTES) {
+            depths[bank_of(same_word[0])] += 1;
+        }
+        depths.into_iter().fold(1, u64::max)
+    }
+
+    #[inline]
+    pub fn cost(&self) -> Counts {
+        let (mut cost, mut room, lanes) = (Counts::default(), [0; WARP_SIZE], u64::from(self.lanes.count_ones()));
+        match self.memory {
+            Memory::Global => {
+                let sorted = self.sorted(self.lanes, &mut room);
+                cost.global_requests = 1;
+                cost.sectors = runs(sorted, SECTOR_BYTES);
+                cost.used_bytes = runs(sorted, 1) * self.bytes;
+                // A misaligned access breaks that bound, and faults only after it has been counted.
+                cost.least_sectors = cost.used_bytes.div_ceil(SECTOR_BYTES).min(cost.sectors);
+            }
+            Memory::Shared => {
+                cost.shared_requests = 1;
+                for phase in self.phases() {
+                    cost.passes += self.passes(phase);
+                    cost.least_passes += 1;
+                }
+            }
+            Memory::Local => cost.local_bytes = lanes * self.bytes,
+        }
+        if self.is_atomic {
+            cost.atomics = lanes;
+            cost.repeated_atomics = lanes - runs(self.sorted(self.lanes, &mut room), 1);
+        }
+        cost
+    }
+}
