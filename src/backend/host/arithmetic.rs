@@ -4,13 +4,20 @@ use crate::backend::{Approximation, Rounding};
 
 pub const HAS_TANH: bool = true;
 
+pub(super) fn detect_fma() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return std::is_x86_feature_detected!("fma");
+    #[cfg(not(target_arch = "x86_64"))]
+    false
+}
+
 macro_rules! floats {
     ($($float:ty: $fma:ident $instruction:literal, $sqrt:ident, $round:ident;)*) => {$(
         /// For the baseline x86-64 that tests are built for, `mul_add` is a call, and most of a matmul's time.
         #[inline(always)]
         pub fn $fma(a: $float, b: $float, c: $float) -> $float {
             #[cfg(target_arch = "x86_64")]
-            if std::is_x86_feature_detected!("fma") {
+            if super::context::has_fma() {
                 let sum;
                 // SAFETY: the processor has the instruction, which touches only these registers.
                 unsafe {

@@ -14,10 +14,26 @@ struct Context {
     registers: [Cell<[u32; 3]>; 8],
     /// Whether the launch has entered a plain kernel, and whether a cooperative one.
     kernels: [Cell<bool>; 2],
+    /// Kept here, since `std`'s own test takes longer than the instruction.
+    has_fma: Cell<bool>,
 }
 
 std::thread_local! {
-    static CONTEXT: Context = const { Context { target: Cell::new(None), registers: [const { Cell::new([0; 3]) }; 8], kernels: [const { Cell::new(false) }; 2] } };
+    static CONTEXT: Context = const {
+        Context {
+            target: Cell::new(None),
+            registers: [const { Cell::new([0; 3]) }; 8],
+            kernels: [const { Cell::new(false) }; 2],
+            has_fma: Cell::new(false),
+        }
+    };
+}
+
+/// False until this OS thread has been in a launch.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+pub(super) fn has_fma() -> bool {
+    CONTEXT.with(|context| context.has_fma.get())
 }
 
 #[inline(always)]
@@ -76,6 +92,7 @@ pub fn enter<R>(geometry: &Geometry, body: impl FnOnce() -> R) -> R {
         Restore(context.target.replace(Some(geometry.target)), context.registers.each_ref().map(Cell::get))
     });
     CONTEXT.with(|context| context.kernels.iter().for_each(|has_entered| has_entered.set(false)));
+    CONTEXT.with(|context| context.has_fma.set(super::arithmetic::detect_fma()));
     write(Register::BlockDim, geometry.block);
     write(Register::GridDim, geometry.grid);
     write(Register::ClusterDim, geometry.cluster);

@@ -202,7 +202,8 @@ impl Pointer for GlobalPointer {
                 core::hint::cold_path();
                 let mut value = MaybeUninit::<A::Value>::zeroed();
                 let bytes = slice::from_raw_parts_mut(value.as_mut_ptr().cast(), size_of::<A::Value>());
-                self.read_parts(self.locate::<A>(index), bytes, index, site);
+                // `recut` makes a copy, so that only this path needs the pointer in memory.
+                self.recut().read_parts(self.locate::<A>(index), bytes, index, site);
                 return value.assume_init();
             }
             let mut value = MaybeUninit::<A::Value>::uninit();
@@ -222,7 +223,7 @@ impl Pointer for GlobalPointer {
                 // A copy, so that only this path needs it in memory.
                 let value = { value };
                 let bytes = slice::from_raw_parts((&raw const value).cast(), size_of::<A::Value>());
-                return self.write_parts(self.locate::<A>(index), bytes, index, site);
+                return self.recut().write_parts(self.locate::<A>(index), bytes, index, site);
             }
             before_write(self.element::<A>(index), site).copy_from((&raw const value).cast());
         }

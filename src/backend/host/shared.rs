@@ -111,6 +111,8 @@ pub struct SharedPointer {
     pub offset: u32,
     /// The hook's number for this block's copy of the array.
     pub region: u32,
+    /// Where that copy ends. No view reaches further, so one comparison serves all its accesses.
+    pub end: u32,
 }
 
 impl SharedPointer {
@@ -145,7 +147,7 @@ impl SharedPointer {
     #[track_caller]
     fn locate<A: Access>(self, index: usize, write: bool) -> *mut A::Value {
         let (element, window) = (self.element::<A>(index), WINDOW.get());
-        if element.offset + element.size <= window.unobserved_len {
+        if self.end as usize <= window.unobserved_len {
             return window.start.wrapping_add(element.offset).cast();
         }
         core::hint::cold_path();

@@ -6,6 +6,7 @@ use std::vec::Vec;
 use super::hooks::{CHECKPOINT_INTERVAL, Hooks, Yield};
 use super::pass::{Pass, Stop};
 use super::pool::FiberPool;
+use super::position::Position;
 use super::probe::{Digest, Probe};
 use crate::backend::host::hook::{self, Hook, Mode, Site, Wait};
 use crate::sim::lock;
@@ -185,20 +186,28 @@ impl<'a> Cluster<'a> {
     fn run_threads<const IS_PLAIN: bool>(&mut self) -> Result<Break, Stop> {
         let (hooks, is_probing) = (self.hooks.clone(), !IS_PLAIN && self.is_probing());
         let (position, pass) = (&hooks.position, hooks.pass);
+        let may_batch = !is_probing && hooks.paths.is_none();
         loop {
+            let stopped = if may_batch && position.unstarted() == 0 { self.run_to_block_barrier(position) } else { None };
             let rendezvous = &mut self.rendezvous;
             // Waking before starting keeps few stacks in use when only warps have to meet.
-            let (fiber, answer) = if let Some((rank, answer)) = rendezvous.ready.pop_front() {
-                position.resume(rank);
-                (rendezvous.threads.fiber_of(rank), answer)
-            } else if position.unstarted() > 0 {
-                (rendezvous.threads.idle_fiber()?, 0)
-            } else if rendezvous.answer_active_masks(|| pass.policy.split_lanes()) {
-                continue;
+            let fiber = if let Some(fiber) = stopped {
+                fiber
             } else {
-                return Ok(Break::Quiet);
+                let (fiber, answer) = if let Some((rank, answer)) = rendezvous.ready.pop_front() {
+                    position.resume(rank);
+                    (rendezvous.threads.fiber_of(rank), answer)
+                } else if position.unstarted() > 0 {
+                    (rendezvous.threads.idle_fiber()?, 0)
+                } else if rendezvous.answer_active_masks(|| pass.policy.split_lanes()) {
+                    continue;
+                } else {
+                    return Ok(Break::Quiet);
+                };
+                rendezvous.threads.resume(fiber, answer)?;
+                fiber
             };
-            let Some(call) = rendezvous.threads.resume(fiber, answer, position)? else {
+            let Some(call) = rendezvous.threads.settle(fiber, position) else {
                 if let Some(panic) = hooks.flags.panicked.take() {
                     return Err(panic
                         .finding(pass.plan, pass.plan.thread_id(position.cluster(), position.rank()))
@@ -247,6 +256,22 @@ impl<'a> Cluster<'a> {
                 return Ok(Break::Probe);
             }
         }
+    }
+
+    /// Does what [`run_threads`](Self::run_threads) would, for a run of threads that only come to the next block
+    /// barrier. Gives the fiber of the thread after them, if it has run and done something else.
+    #[inline(always)]
+    fn run_to_block_barrier(&mut self, position: &Position<'_>) -> Option<usize> {
+        let (rendezvous, interval) = (&mut self.rendezvous, u64::from(CHECKPOINT_INTERVAL));
+        let (site, room) = rendezvous.filling_barrier()?;
+        let (ready, before_checkpoint) = (rendezvous.ready.as_slices().0, interval - 1 - self.steps.0 % interval);
+        let batch = &ready[..ready.len().min(room).min(before_checkpoint as usize)];
+        let (arrived, stopped) = rendezvous.threads.resume_to_barrier(batch, site, position);
+        rendezvous.ready.drain(..arrived + usize::from(stopped.is_some()));
+        rendezvous.fill_barrier(arrived);
+        self.steps.0 += arrived as u64;
+        self.progress.last_checkpoint.take_if(|_| arrived != 0);
+        stopped
     }
 
     #[inline(never)]

@@ -1,5 +1,6 @@
 //! A cluster's fibers, and which thread each one holds.
 
+use core::ptr;
 use std::rc::Rc;
 use std::{format, io, vec, vec::Vec};
 
@@ -8,7 +9,7 @@ use super::hooks::Hooks;
 use super::position::Position;
 use super::stack::Stack;
 use super::stack_memory::guards_are_scarce;
-use crate::backend::host::hook::Call;
+use crate::backend::host::hook::{Call, Site, Wait};
 use crate::sim::observer::Observer;
 use crate::sim::report::{Fault, Finding, Location};
 use crate::sim::sync::Threads;
@@ -59,22 +60,51 @@ impl<'a> FiberPool<'a> {
         Ok(nth)
     }
 
-    /// Runs a fiber until a thread waits, or it falls idle.
+    /// Runs a fiber until a thread waits, or it falls idle. [`settle`](Self::settle) must follow.
     #[inline(always)]
-    pub fn resume(&mut self, nth: usize, answer: u64, position: &Position<'_>) -> Result<Option<&Call>, Finding> {
-        let (fiber, holds) = &mut self.fibers[nth];
+    pub fn resume(&mut self, nth: usize, answer: u64) -> Result<(), Finding> {
+        let fiber = &mut self.fibers[nth].0;
         if self.lacks_guards {
             fiber.set_guard(true).map_err(|error| out_of_stacks(&error))?;
         }
         // SAFETY: a guard is lifted only by `park`, and this one is back.
         unsafe { fiber.resume(answer) };
+        Ok(())
+    }
+
+    /// Notes which thread a fiber has stopped with, and gives what that waits for.
+    #[inline(always)]
+    pub fn settle(&mut self, nth: usize, position: &Position<'_>) -> Option<&Call> {
+        let (fiber, holds) = &mut self.fibers[nth];
         if fiber.call().is_some() {
             *holds = position.rank();
             self.fiber_of[*holds] = nth;
         } else {
             self.idle.push(nth);
         }
-        Ok(fiber.call())
+        fiber.call()
+    }
+
+    /// Resumes threads for as long as each comes to the plain block barrier at `site`, which is most of the switches
+    /// in most kernels. Gives how many did, and the fiber of one more that did not, which has yet to be settled.
+    ///
+    /// Every thread must have started, so that a fiber keeps its thread.
+    #[inline(never)]
+    pub fn resume_to_barrier(&mut self, ready: &[(usize, u64)], site: Site, position: &Position<'_>) -> (usize, Option<usize>) {
+        if self.lacks_guards {
+            return (0, None);
+        }
+        let (fibers, fiber_of, places) = (&mut self.fibers[..], &self.fiber_of[..], position.places());
+        for (count, &(rank, answer)) in ready.iter().enumerate() {
+            let fiber = &mut fibers[fiber_of[rank]].0;
+            position.move_within_block(&places[rank]);
+            // SAFETY: no guard has been lifted.
+            unsafe { fiber.resume(answer) };
+            if !fiber.call().is_some_and(|call| ptr::eq(call.site, site) && call.wait == Wait::BlockBarrier { predicate: false }) {
+                return (count, Some(fiber_of[rank]));
+            }
+        }
+        (ready.len(), None)
     }
 
     pub fn digest(&self, nth: usize) -> u64 {

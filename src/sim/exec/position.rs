@@ -65,6 +65,16 @@ impl<'a> Position<'a> {
             self.block.set(place.block);
             self.describe_block();
         }
+        self.move_within_block(place);
+    }
+
+    #[inline(always)]
+    pub fn places(&self) -> &[ThreadPlace] {
+        &self.plan.places
+    }
+
+    #[inline(always)]
+    pub fn move_within_block(&self, place: &ThreadPlace) {
         self.rank.set(place.rank.into());
         context::set_thread(place.idx);
     }

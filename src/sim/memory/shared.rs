@@ -45,14 +45,18 @@ impl Regions {
 
     #[inline]
     pub fn pointer(&self, region: usize) -> SharedPointer {
-        SharedPointer { offset: self.all[region].offset as u32, region: region as u32 }
+        let Region { offset, bytes, .. } = self.all[region];
+        SharedPointer { offset: offset as u32, region: region as u32, end: (offset + bytes) as u32 }
     }
 
     /// The same place in another block's copy.
     pub fn in_block(&self, pointer: SharedPointer, block: usize) -> SharedPointer {
         let own = self.all[pointer.region as usize];
         let region = pointer.region as usize - own.block + block;
-        self.pointer(region).skip((pointer.offset as usize).wrapping_sub(own.offset))
+        let moved = self.pointer(region).skip((pointer.offset as usize).wrapping_sub(own.offset));
+        // One from an earlier launch may not fit the region. Each of its accesses is then checked by itself.
+        let fits = pointer.offset as usize >= own.offset && pointer.end as usize == own.offset + own.bytes;
+        SharedPointer { end: if fits { moved.end } else { u32::MAX }, ..moved }
     }
 
     /// Gives each block a copy, and returns the array's number. Fails if a GPU would have no room for the

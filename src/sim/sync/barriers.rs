@@ -58,6 +58,20 @@ impl<T: Threads> Rendezvous<'_, T> {
         }
     }
 
+    /// In a cluster of one block: the barrier that some have reached, and how many more can come before the last.
+    #[inline(always)]
+    pub fn filling_barrier(&self) -> Option<(Site, usize)> {
+        let barrier = &self.barriers.blocks[0];
+        let (site, _) = barrier.first.filter(|_| self.plan.cluster_blocks == 1)?;
+        Some((site, self.plan.block_size - barrier.arrived - 1))
+    }
+
+    /// They have no true predicate, and no path that could part from the first thread's.
+    #[inline(always)]
+    pub fn fill_barrier(&mut self, threads: usize) {
+        self.barriers.blocks[0].arrived += threads;
+    }
+
     #[inline(never)]
     fn open_block_barrier(&mut self, block: usize, site: Site) {
         let answer = core::mem::take(&mut self.barriers.blocks[block]).true_predicates;
