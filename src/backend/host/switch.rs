@@ -5,10 +5,32 @@ use core::cell::Cell;
 use core::ptr::NonNull;
 use std::boxed::Box;
 
-use super::hook::{self, Call, Wait};
+use super::hook::{self, Call, Site, Wait};
 
-/// Takes a call, or `None` from a stack that has run out of threads, and gives the answer.
-pub type Switch = corosensei::Yielder<u64, Option<NonNull<Call>>>;
+/// Takes a request, or `None` from a stack that has run out of threads, and gives the answer.
+pub type Switch = corosensei::Yielder<u64, Option<Request>>;
+
+/// What a thread suspends for, in one register: the address of a [`Call`] on its stack, or for the plain block barrier
+/// just that of its site, with the lowest bit set.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Request(NonNull<u8>);
+
+impl Request {
+    #[inline(always)]
+    pub fn block_barrier(site: Site) -> Self {
+        Self(NonNull::from(site).cast().map_addr(|address| address | 1))
+    }
+
+    /// The call, or else the barrier's site.
+    #[inline(always)]
+    pub fn call(self) -> Result<NonNull<Call>, Site> {
+        if self.0.addr().get() & 1 == 0 {
+            return Ok(self.0.cast());
+        }
+        // SAFETY: both kinds are aligned, so only a site has the bit.
+        Err(unsafe { self.0.sub(1).cast().as_ref() })
+    }
+}
 
 std::thread_local! {
     static SWITCH: Cell<*const Switch> = const { Cell::new(core::ptr::null()) };
@@ -31,18 +53,27 @@ pub fn stack_top() -> usize {
 #[inline(always)]
 #[track_caller]
 pub fn wait(wait: Wait) -> u64 {
-    let call = &Call { wait, site: core::panic::Location::caller() };
+    let site = core::panic::Location::caller();
     if hook::sees_waits() {
         core::hint::cold_path();
-        return hook::call!(wait(call));
+        return hook::call!(wait(&Call { wait, site }));
     }
-    suspend_thread(call)
+    match wait {
+        Wait::BlockBarrier { predicate: false } => suspend_for(Request::block_barrier(site)),
+        _ => suspend_thread(&Call { wait, site }),
+    }
 }
 
 #[inline(always)]
 #[track_caller]
 pub fn suspend_thread(call: &Call) -> u64 {
-    let answer = suspend(Some(call));
+    suspend_for(Request(NonNull::from(call).cast()))
+}
+
+#[inline(always)]
+#[track_caller]
+fn suspend_for(request: Request) -> u64 {
+    let answer = suspend(Some(request));
     if CANCELLING.get() {
         unwind();
     }
@@ -51,13 +82,13 @@ pub fn suspend_thread(call: &Call) -> u64 {
 
 #[inline(always)]
 #[track_caller]
-pub fn suspend(call: Option<&Call>) -> u64 {
+pub fn suspend(request: Option<Request>) -> u64 {
     let switch = SWITCH.get();
     if switch.is_null() {
         hook::needs_sim();
     }
     // SAFETY: kernel code is running, so this is the live switch of its stack.
-    let answer = unsafe { &*switch }.suspend(call.map(NonNull::from));
+    let answer = unsafe { &*switch }.suspend(request);
     SWITCH.set(switch);
     answer
 }

@@ -2,7 +2,7 @@
 
 use core::marker::PhantomData;
 use core::ops::Range;
-use core::ptr::{self, NonNull};
+use core::ptr;
 use std::sync::Arc;
 use std::{boxed::Box, io};
 
@@ -10,8 +10,8 @@ use corosensei::Coroutine;
 
 use super::stack::Stack;
 use super::stack_memory::Memory;
-use crate::backend::host::hook::Call;
-use crate::backend::host::switch::{self, CANCELLING, Switch};
+use crate::backend::host::hook::{Call, Wait};
+use crate::backend::host::switch::{self, CANCELLING, Request, Switch};
 
 /// Below a thread's [`Call`], this holds the frames that suspend it, and the registers that they save.
 const SUSPENSION_BYTES: usize = 1024;
@@ -19,8 +19,10 @@ const SUSPENSION_BYTES: usize = 1024;
 const MOST_CANCELLED_WAITS: u32 = 1 << 20;
 
 pub struct Fiber<'a> {
-    coroutine: Coroutine<u64, Option<NonNull<Call>>, (), Stack>,
-    call: Option<NonNull<Call>>,
+    coroutine: Coroutine<u64, Option<Request>, (), Stack>,
+    request: Option<Request>,
+    /// Stands for the last request that had no call of its own.
+    barrier: Call,
     /// Its stack, and the addresses in that above the guard. Boxed, to keep the rest close together.
     memory: Box<(Arc<Memory>, Range<usize>)>,
     work: PhantomData<&'a ()>,
@@ -39,7 +41,8 @@ impl<'a> Fiber<'a> {
         let memory = Box::new((Arc::clone(&stack.memory), stack.usable()));
         // SAFETY: the coroutine borrows only what `work` does, and the fiber's lifetime keeps it from running later.
         let coroutine = unsafe { Coroutine::with_stack_unchecked(stack, main) };
-        Self { coroutine, call: None, memory, work: PhantomData }
+        let barrier = Call { wait: Wait::BlockBarrier { predicate: false }, site: core::panic::Location::caller() };
+        Self { coroutine, request: None, barrier, memory, work: PhantomData }
     }
 
     pub fn set_guard(&self, has_guard: bool) -> io::Result<()> {
@@ -51,21 +54,25 @@ impl<'a> Fiber<'a> {
     /// # Safety
     /// Its guard has not been lifted, or is back.
     #[inline(always)]
-    pub unsafe fn resume(&mut self, answer: u64) {
-        self.call = None;
-        self.call = self.coroutine.resume(answer).as_yield().flatten();
+    pub unsafe fn resume(&mut self, answer: u64) -> Option<Request> {
+        self.request = None;
+        self.request = self.coroutine.resume(answer).as_yield().flatten();
+        if let Some(Err(site)) = self.request.map(Request::call) {
+            self.barrier.site = site;
+        }
+        self.request
     }
 
     /// What its thread waits for. Lent, since a copy would stall on the narrow stores that just made it.
     #[inline(always)]
     pub fn call(&self) -> Option<&Call> {
         // SAFETY: the call is on the fiber's stack, which stays as it is until the next `resume`.
-        self.call.map(|call| unsafe { call.as_ref() })
+        Some(self.request?.call().map_or(&self.barrier, |call| unsafe { call.as_ref() }))
     }
 
     /// Of the part of the stack that a waiting thread is using, and some below. A change in one word always shows.
     pub fn digest(&self) -> u64 {
-        let Some(call) = self.call else { return 0 };
+        let Some(Ok(call)) = self.request.map(Request::call) else { return 0 };
         let usable = &self.memory.1;
         let (mut address, end) =
             (usable.start.max(call.addr().get() - SUSPENSION_BYTES), usable.end.min(switch::stack_top()));

@@ -1,6 +1,5 @@
 //! A cluster's fibers, and which thread each one holds.
 
-use core::ptr;
 use std::rc::Rc;
 use std::{format, io, vec, vec::Vec};
 
@@ -9,7 +8,8 @@ use super::hooks::Hooks;
 use super::position::Position;
 use super::stack::Stack;
 use super::stack_memory::guards_are_scarce;
-use crate::backend::host::hook::{Call, Site, Wait};
+use crate::backend::host::hook::{Call, Site};
+use crate::backend::host::switch::Request;
 use crate::sim::observer::Observer;
 use crate::sim::report::{Fault, Finding, Location};
 use crate::sim::sync::Threads;
@@ -99,8 +99,7 @@ impl<'a> FiberPool<'a> {
             let fiber = &mut fibers[fiber_of[rank]].0;
             position.move_within_block(&places[rank]);
             // SAFETY: no guard has been lifted.
-            unsafe { fiber.resume(answer) };
-            if !fiber.call().is_some_and(|call| ptr::eq(call.site, site) && call.wait == Wait::BlockBarrier { predicate: false }) {
+            if unsafe { fiber.resume(answer) } != Some(Request::block_barrier(site)) {
                 return (count, Some(fiber_of[rank]));
             }
         }
