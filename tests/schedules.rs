@@ -94,6 +94,28 @@ fn a_second_order_leaves_nothing_of_the_first_and_is_the_same_on_any_cores() {
     assert!([2, 5].into_iter().all(|cores| tickets(cores) == slots));
 }
 
+/// Some blocks use no atomic, some wait for a later one, and the rest only take a ticket.
+#[test]
+fn blocks_that_run_ahead_of_their_turn_keep_their_order() {
+    let tickets = |cores, failing: usize| {
+        let mut slots = vec![0_usize; 1 + 600];
+        let out = Global::new(&mut slots);
+        let kernel = || {
+            let (index, size) = (block().index(), block().sum(1));
+            assert!(index < failing || index % 3 != 0);
+            if Thread::this().rank() == 0 && index % 5 != 4 {
+                while index % 50 == 0 && out.atomic(1 + index + 7).load(Relaxed) == 0 {}
+                out.atomic(1 + index).store(size + out.atomic(0).fetch_add(1, Relaxed), Relaxed);
+            }
+        };
+        sim::launch(600, 64).cores(cores).run(kernel).map(|()| slots).map_err(|report| report.to_string())
+    };
+    let (whole, failed) = (tickets(1, 600), tickets(1, 313));
+    assert_eq!(whole.as_ref().map(|slots| slots[0]), Ok(480));
+    assert!(failed.as_ref().is_err_and(|report| report.contains("block (315, 0, 0)")), "{failed:?}");
+    assert!((0..5).all(|_| tickets(0, 600) == whole && tickets(0, 313) == failed));
+}
+
 #[test]
 fn a_launch_with_no_atomics_runs_once() {
     let calls = std::sync::atomic::AtomicU32::new(0);

@@ -42,8 +42,7 @@ pub struct Plan {
     pub options: Options,
     pub geometry: Geometry,
     pub cores: usize,
-    /// Whether it pays to pass the turn between workers at every cluster. Each needs a core to itself, and
-    /// in a checked launch the atomics' histories would cross between the cores with it.
+    /// Whether there are several workers, each with a core to itself. It then pays to pass the turn often.
     pub workers_overlap: bool,
     pub clusters: u64,
     pub cluster_blocks: usize,
@@ -79,7 +78,7 @@ impl Plan {
             }
         }
         let (cores, clusters) = (options.cores.map_or(*ALL_CORES, NonZero::get), geometry.clusters().size() as u64);
-        let workers_overlap = !options.checked && (2..=*ALL_CORES).contains(&cores);
+        let workers_overlap = (2..=*ALL_CORES).contains(&cores);
         Ok(Self {
             options,
             geometry,

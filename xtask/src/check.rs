@@ -14,7 +14,7 @@ pub fn all() -> Result<()> {
     // rustfmt does not see the modules that are declared inside `host_only!`.
     cmd!(sh, "cargo fmt --all --check -- src/launch/mod.rs src/mock.rs src/sim/mod.rs").run()?;
     cmd!(sh, "cargo clippy --quiet --locked --package threadgrid -- -D warnings").run()?;
-    cmd!(sh, "cargo clippy --quiet --locked --workspace --all-targets -- -D warnings").run()?;
+    cmd!(sh, "cargo clippy --quiet --locked --workspace --all-targets --features gpt2/hub -- -D warnings").run()?;
     for (triple, arch, flags) in [
         ("nvptx64-nvidia-cuda", "sm_75", ""),
         ("nvptx64-nvidia-cuda", "sm_90", "--cfg=threadgrid_builder"),

@@ -1,4 +1,4 @@
-//! A project outside the checkout, made of nothing but the README's code blocks.
+//! A project outside the checkout, made of nothing but one page's code blocks.
 
 use std::path::Path;
 
@@ -8,23 +8,25 @@ use xshell::Shell;
 
 use crate::{root, tools};
 
-/// How the README names the dependency.
+/// How the docs name the dependency.
 const SOURCE: &str = r#"git = "<this repository's URL>""#;
 
 /// Writes each block whose first line is a comment with a path, and gives a shell in the project.
 ///
 /// `source` says where threadgrid comes from, as in `path = "…"`.
-pub fn create(dir: &Path, source: &str) -> Result<Shell> {
+pub fn create(page: &str, dir: &Path, source: &str) -> Result<Shell> {
     tools::rust_src()?;
     let sh = Shell::new()?;
-    let readme = sh.read_file(root().join("README.md"))?;
+    let text = sh.read_file(root().join(page))?;
     let mut files = 0;
-    for block in Regex::new(r"(?s)```\w+\n(?://|#) (\S+\.(?:rs|toml))\n(.*?)```")?.captures_iter(&readme) {
+    for block in Regex::new(r"(?s)```\w+\n(?://|#) (\S+\.(?:rs|toml))\n(.*?)```")?.captures_iter(&text) {
         sh.write_file(dir.join(&block[1]), block[2].replace(SOURCE, source))?;
         files += 1;
     }
-    ensure!(files > 0, "the README has no files to copy");
+    ensure!(files > 0, "{page} has no files to copy");
     sh.change_dir(dir);
+    // It only saves time.
+    sh.set_var("CARGO_PROFILE_DEV_DEBUG", "false");
     sh.set_var("CARGO_TARGET_DIR", dir.join("target"));
     Ok(sh)
 }

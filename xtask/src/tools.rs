@@ -107,6 +107,34 @@ pub fn clang() -> Result<PathBuf> {
     Ok(clang)
 }
 
+/// The folder of `cargo` and `rustc` for the newest Rust that the builder takes: from rustup, or else from conda-forge.
+pub fn newest_rust() -> Result<PathBuf> {
+    const VERSION: &str = "1.96.0";
+    let (sh, prefix) = (shell()?, target_dir("tools")?.join("rust"));
+    let from_rustup =
+        || cmd!(sh, "rustup run {VERSION} rustc --print sysroot").ignore_stderr().read().ok().map(PathBuf::from);
+    let find =
+        || from_rustup().into_iter().chain([prefix.clone()]).find(|sysroot| sysroot.join("lib/rustlib/src").exists());
+    provide(
+        &format!("Rust {VERSION}"),
+        || find().is_some(),
+        |sh, _| {
+            if works(
+                sh,
+                "rustup",
+                &["toolchain", "install", VERSION, "--profile=minimal", "--component=rust-src", "--no-self-update"],
+            ) {
+                return Ok(());
+            }
+            let packages = ["rust", &format!("rust-std-{}-unknown-linux-gnu", std::env::consts::ARCH), "rust-src"]
+                .map(|name| format!("{name}={VERSION}"));
+            conda_forge(sh, &prefix, &["--no-deps", &packages[0], &packages[1], &packages[2]])
+                .context("rustup cannot install it either")
+        },
+    )?;
+    Ok(find().context("the installed Rust has no `rust-src`")?.join("bin"))
+}
+
 /// Debian's `PoCL` and Oclgrind.
 pub fn opencl() -> Result<()> {
     let sh = shell()?;
@@ -117,7 +145,8 @@ pub fn opencl() -> Result<()> {
     })
 }
 
-fn with_path(dir: &Path) -> Result<Shell> {
+/// A shell that looks here first for programs.
+pub fn with_path(dir: &Path) -> Result<Shell> {
     let sh = shell()?;
     let path = sh.var_os("PATH").unwrap_or_default();
     sh.set_var("PATH", std::env::join_paths([dir.to_owned()].into_iter().chain(std::env::split_paths(&path)))?);

@@ -99,11 +99,7 @@ fn agree(name: &str, mut ours: Vec<String>, mut theirs: Vec<String>) -> bool {
 
 #[test]
 fn each_primitive_means_what_clangs_does() {
-    let clang = match tools::clang() {
-        Ok(clang) => clang,
-        Err(error) if std::env::var_os("CI").is_none() => return eprintln!("skipped: {error:#}"),
-        Err(error) => panic!("{error:#}"),
-    };
+    let clang = tools::clang().unwrap();
     let (mut rust, mut c) = (vec![], vec![C_PRELUDE.to_owned()]);
     for (name, in_rust, in_c) in PRIMITIVES {
         let shape = if name.starts_with("warp_") { "#[block(256)]" } else { "" };

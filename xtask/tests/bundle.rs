@@ -29,7 +29,7 @@ fn every_part_runs_and_a_failure_loses_no_other() {
         (printed.is_ok(), fs::read_to_string(&results).unwrap())
     };
 
-    let (_, report) = run("90", r#"echo "sanitizing with $4"; shift 4; exec "$@""#);
+    let (_, report) = run("90", r#"echo "sanitizing with $4"; [ $4 = racecheck ] || exit 0; shift 4; exec "$@""#);
     has(
         &report,
         &[

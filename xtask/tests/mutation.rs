@@ -2,8 +2,17 @@
 
 mod support;
 
+use regex::{Captures, Regex};
 use xshell::cmd;
 use xtask::{root, target_dir};
+
+/// One build holds every mutant, and a variable chooses among them.
+const SWITCH: &str = r#"
+#[doc(hidden)]
+pub fn is_removed(barrier: &str) -> bool {
+    static REMOVED: std::sync::OnceLock<std::string::String> = std::sync::OnceLock::new();
+    REMOVED.get_or_init(|| std::env::var("REMOVED").unwrap()) == barrier
+}"#;
 
 #[test]
 fn every_barrier_is_needed_and_its_loss_is_reported() {
@@ -14,27 +23,34 @@ fn every_barrier_is_needed_and_its_loss_is_reported() {
         }
     }
     sh.change_dir(&copy);
-    sh.set_var("CARGO_TARGET_DIR", target_dir("mutants").unwrap());
-    sh.set_var("CARGO_PROFILE_DEV_OPT_LEVEL", "1");
-    let run = || cmd!(sh, "cargo run --quiet --package runner -- sim").ignore_status().output().unwrap();
-    let intact = run();
-    assert!(intact.status.success(), "{}", String::from_utf8_lossy(&intact.stderr));
-
-    let (barriers, mut mutants) = (regex::Regex::new(r"(?m)^ *\S+\.synchronize\(\);").unwrap(), 0);
-    for file in ["examples/kernels/src", "src/collectives"].iter().flat_map(|dir| sh.read_dir(dir).unwrap()) {
-        // Its barrier only makes a report clearer: the collective after it has its own.
-        if file.ends_with("counting_barrier.rs") {
-            continue;
+    sh.write_file("src/lib.rs", sh.read_file("src/lib.rs").unwrap() + SWITCH).unwrap();
+    let (barriers, mut mutants) = (Regex::new(r"(?m)^ *\S+\.synchronize\(\);").unwrap(), vec![]);
+    for (dir, library) in [("examples/kernels/src", "threadgrid"), ("src/collectives", "crate")] {
+        // That barrier only makes a report clearer: the collective after it has its own.
+        for file in sh.read_dir(dir).unwrap().iter().filter(|file| !file.ends_with("counting_barrier.rs")) {
+            let source = sh.read_file(file).unwrap();
+            let switched = barriers.replace_all(&source, |barrier: &Captures<'_>| {
+                let line = source[..barrier.get_match().end()].lines().count();
+                mutants.push(format!("{}:{line}", file.display()));
+                format!("if !{library}::is_removed({:?}) {{ {} }}", mutants[mutants.len() - 1], &barrier[0])
+            });
+            sh.write_file(file, switched.as_bytes()).unwrap();
         }
-        let source = sh.read_file(&file).unwrap();
-        for barrier in barriers.find_iter(&source) {
-            sh.write_file(&file, [&source[..barrier.start()], &source[barrier.end()..]].concat()).unwrap();
-            let (errors, line) = (String::from_utf8(run().stderr).unwrap(), source[..barrier.end()].lines().count());
-            let reported = errors.contains("error: data race") || errors.contains("when a peer accesses");
-            assert!(reported, "{}:{line} went unreported:\n{errors}", file.display());
-            mutants += 1;
-        }
-        sh.write_file(&file, source).unwrap();
     }
-    assert!(mutants >= 13, "only {mutants} barriers were found");
+    assert!(mutants.len() >= 13, "only {mutants:?} were found");
+
+    // Optimising more would take longer than it saves.
+    let levels = ["opt-level=1", "package.'*'.opt-level=0", "package.threadgrid-emulator.opt-level=0"]
+        .map(|level| format!("--config=profile.dev.{level}"));
+    let target = target_dir("mutants").unwrap();
+    cmd!(sh, "cargo build --quiet --package runner --target-dir {target} {levels...}").run().unwrap();
+    let run =
+        |removed: &str| cmd!(sh, "{target}/debug/runner sim").env("REMOVED", removed).ignore_status().output().unwrap();
+    let intact = run("none");
+    assert!(intact.status.success(), "{}", String::from_utf8_lossy(&intact.stderr));
+    for mutant in mutants {
+        let errors = String::from_utf8(run(&mutant).stderr).unwrap();
+        let reported = errors.contains("error: data race") || errors.contains("when a peer accesses");
+        assert!(reported, "{mutant} went unreported:\n{errors}");
+    }
 }

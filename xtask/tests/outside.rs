@@ -1,22 +1,25 @@
-//! The README's project, built outside the checkout.
+//! The README's project and the guide's, built outside the checkout.
 
 mod support;
 
 use std::process::Command;
 
 use support::{has, text_of};
-use xshell::{Shell, cmd};
-use xtask::{kernels, newcomer, root};
+use xshell::{Cmd, Shell, cmd};
+use xtask::{kernels, newcomer, root, tools};
 
-fn follow_the_readme(dir: &std::path::Path, source: &str) -> Shell {
-    let sh = newcomer::create(dir, source).unwrap();
-    has(&cmd!(sh, "cargo run --quiet").read().unwrap(), &[r"^\[256.0, 256.0, 256.0, 232.0\], on "]);
-    has(&cmd!(sh, "cargo test --quiet --package kernels").read().unwrap(), &["1 passed"]);
-    sh
+fn run(command: Cmd<'_>) -> Result<String, String> {
+    text_of(Command::from(command).output().unwrap())
+}
+
+fn edit_kernel(sh: &Shell, from: &str, to: &str) {
+    let source = sh.read_file("kernels/src/lib.rs").unwrap();
+    assert!(source.contains(from), "no {from:?}");
+    sh.write_file("kernels/src/lib.rs", source.replace(from, to)).unwrap();
 }
 
 #[test]
-fn a_git_dependency_launches_passes_its_test_and_rebuilds() {
+fn the_readme_works_from_a_git_url_on_the_newest_rust() {
     // A repository of the working tree, so that the test sees changes that are not committed yet.
     let sh = xtask::shell().unwrap();
     let temp = sh.create_temp_dir().unwrap();
@@ -30,17 +33,18 @@ fn a_git_dependency_launches_passes_its_test_and_rebuilds() {
     .run()
     .unwrap();
 
-    let sh = follow_the_readme(
-        &temp.path().join("my project"),
-        &newcomer::setting("git", &format!("file://{}", repository.display())),
-    );
+    let source = newcomer::setting("git", &format!("file://{}", repository.display()));
+    let sh = newcomer::create("README.md", &temp.path().join("my project"), &source).unwrap();
+    sh.set_var("PATH", tools::with_path(&tools::newest_rust().unwrap()).unwrap().var_os("PATH").unwrap());
+    // The toolchain that runs this test has put its own libraries there.
+    sh.set_var("LD_LIBRARY_PATH", "");
+    has(&run(cmd!(sh, "rustc --version")).unwrap(), &[r"rustc 1\.96"]);
+    has(&run(cmd!(sh, "cargo run --quiet")).unwrap(), &[r"^\[256.0, 256.0, 256.0, 232.0\], on "]);
+    has(&run(cmd!(sh, "cargo test --quiet --package kernels")).unwrap(), &["1 passed"]);
     let fresh = cmd!(sh, "cargo build").read_stderr().unwrap();
     assert!(!fresh.contains("Compiling"), "nothing changed, yet:\n{fresh}");
-    sh.write_file("kernels/src/lib.rs", sh.read_file("kernels/src/lib.rs").unwrap().replace("or(0.0)", "or(2.0)"))
-        .unwrap();
-    let on = |device| {
-        text_of(Command::from(cmd!(sh, "cargo run --quiet").env("THREADGRID_DEVICE", device)).output().unwrap())
-    };
+    edit_kernel(&sh, "or(0.0)", "or(2.0)");
+    let on = |device| run(cmd!(sh, "cargo run --quiet").env("THREADGRID_DEVICE", device));
     has(&on("emulator").unwrap(), &[r"280.0\], on the emulator"]);
     has(&on("tpu").unwrap_err(), &["must be `gpu`, `sim` or `emulator`"]);
     // With a driver, the default is its GPU.
@@ -49,7 +53,7 @@ fn a_git_dependency_launches_passes_its_test_and_rebuilds() {
 }
 
 #[test]
-fn the_packaged_crate_builds_the_readmes_kernel() {
+fn the_guide_works_from_the_packaged_crates() {
     let sh = xtask::shell().unwrap();
     let temp = sh.create_temp_dir().unwrap();
     let dir = temp.path();
@@ -67,5 +71,21 @@ fn the_packaged_crate_builds_the_readmes_kernel() {
         format!("[patch.crates-io]\nthreadgrid-build.{builder}\nthreadgrid-emulator.{emulator}\n"),
     )
     .unwrap();
-    follow_the_readme(&dir.join("project"), &library);
+    let sh = newcomer::create("docs/guide.md", &dir.join("project"), &library).unwrap();
+    let (test, guide) = (
+        || run(cmd!(sh, "cargo test --quiet --workspace --no-fail-fast")),
+        sh.read_file(root().join("docs/guide.md")).unwrap(),
+    );
+    assert_eq!(support::count(&test().unwrap(), " 1 passed"), 2);
+    let printed = run(cmd!(sh, "cargo run --quiet").env("THREADGRID_DEVICE", "sim")).unwrap();
+    assert!(guide.contains(&printed), "the guide does not show {printed}");
+    assert!(sh.path_exists("target/tmp/profile.html"));
+
+    // The two mistakes that it invites.
+    edit_kernel(&sh, "pitch = 33", "pitch = 32");
+    edit_kernel(&sh, "block.synchronize();", "");
+    let errors = test().unwrap_err();
+    has(&errors, &["error: data race"]);
+    let table = guide.split("```text\n").nth(1).unwrap().split("```").next().unwrap();
+    assert!(errors.contains(table), "the guide's table is not in:\n{errors}");
 }

@@ -41,7 +41,7 @@ fn a_failed_build_leaves_no_older_output() {
 #[test]
 fn a_vendored_project_builds_offline_and_rebuilds_for_each_of_its_inputs() {
     let temp = Shell::new().unwrap().create_temp_dir().unwrap();
-    let sh = newcomer::create(temp.path(), &newcomer::setting("path", &root().to_string_lossy())).unwrap();
+    let sh = newcomer::create("README.md", temp.path(), &newcomer::setting("path", &root().to_string_lossy())).unwrap();
     let append = |path: &str, text: &str| sh.write_file(path, sh.read_file(path).unwrap() + text).unwrap();
     let manifest = |default: &str| {
         format!("[package]\nname = 'sizes'\nedition = '2024'\n[features]\nbig = []\ndefault = [{default}]\n")

@@ -188,7 +188,8 @@ impl<'a> Cluster<'a> {
         let (position, pass) = (&hooks.position, hooks.pass);
         let may_batch = !is_probing && hooks.paths.is_none();
         loop {
-            let stopped = if may_batch && position.unstarted() == 0 { self.run_to_block_barrier(position) } else { None };
+            let stopped =
+                if may_batch && position.unstarted() == 0 { self.run_to_block_barrier(position) } else { None };
             let rendezvous = &mut self.rendezvous;
             // Waking before starting keeps few stacks in use when only warps have to meet.
             let fiber = if let Some(fiber) = stopped {

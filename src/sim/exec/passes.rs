@@ -14,7 +14,7 @@ use super::{panic, worker};
 use crate::sim::check::ShadowMemory;
 use crate::sim::lock;
 use crate::sim::plan::Plan;
-use crate::sim::report::Report;
+use crate::sim::report::{Fault, Report};
 use crate::sim::schedule::policy::{InOrder, Policy, Random, Reversed};
 
 /// Where blocks wait for earlier ones, each that runs too soon costs its stacks. So about this many threads do.
@@ -79,7 +79,15 @@ impl Passes<'_> {
             return Err(report);
         }
         let shown_prints = setting.shown_prints.max(pass.outcome.prints.load(Relaxed));
+        let was_parallel = pass.outcome.was_parallel.load(Relaxed);
         drop(pass);
+        // Each running cluster takes memory, and whether a launch fits must not depend on the cores.
+        if let Some(shadow) = self.shadow.as_mut().filter(|_| was_parallel && report.kind() == Fault::TooLarge) {
+            let is_rehearsal = shadow.pass.is_rehearsal;
+            shadow.rewind(self.plan, false);
+            shadow.pass.is_rehearsal = is_rehearsal;
+            return self.check(Setting { cores: 1, shown_prints, ..setting }, policy);
+        }
         self.rewind(true);
         let setting = Setting { policy: &policy(), cores: 1, is_replay: true, shown_prints };
         Err(run_pass(&Pass::new(self.plan, self.kernel, self.shadow.as_ref(), self.watch, setting)).1.unwrap_or(report))

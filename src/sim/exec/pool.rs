@@ -90,7 +90,12 @@ impl<'a> FiberPool<'a> {
     ///
     /// Every thread must have started, so that a fiber keeps its thread.
     #[inline(never)]
-    pub fn resume_to_barrier(&mut self, ready: &[(usize, u64)], site: Site, position: &Position<'_>) -> (usize, Option<usize>) {
+    pub fn resume_to_barrier(
+        &mut self,
+        ready: &[(usize, u64)],
+        site: Site,
+        position: &Position<'_>,
+    ) -> (usize, Option<usize>) {
         if self.lacks_guards {
             return (0, None);
         }

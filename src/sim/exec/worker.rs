@@ -1,9 +1,13 @@
 //! An OS thread that claims clusters and runs them. One that has started stays with its worker.
+//!
+//! While it waits for the turn, it runs its next few clusters up to their own first need of it. So only what follows a
+//! cluster's first global atomic is done one worker at a time.
 
 use core::ops::Range;
 use core::sync::atomic::Ordering::Relaxed;
 use core::time::Duration;
-use std::collections::HashMap;
+use std::boxed::Box;
+use std::collections::{HashMap, VecDeque};
 use std::thread::{self, Scope};
 use std::time::Instant;
 use std::vec::Vec;
@@ -24,17 +28,27 @@ const THREADS_WORTH_HELPERS: u64 = 1 << 15;
 const TIME_WORTH_HELPERS: Duration = Duration::from_micros(100);
 /// Finished clusters that are kept for their fibers.
 const MOST_SPARE: usize = 2;
+/// Of the clusters that run ahead of the turn. More would push each other's stacks out of the cache.
+const THREADS_AHEAD: usize = 1024;
 
 /// Positions that a worker has taken.
 struct Claim<'a> {
     /// From the one that is running.
     left: Range<u64>,
-    /// If that one has begun, and waits for the turn.
-    current: Option<Cluster<'a>>,
+    /// Those that have begun, from that one on. Each waits for the turn, or is `None` if it has finished without.
+    begun: VecDeque<Option<Box<Cluster<'a>>>>,
     has_turn: bool,
     others_are_parked: bool,
     finished: u64,
     time: Duration,
+}
+
+impl Claim<'_> {
+    /// Of `begun`, whose first is at `start`: the positions from the first that has yet to finish.
+    fn unfinished(&self, start: u64) -> Range<u64> {
+        start + self.begun.iter().take_while(|cluster| cluster.is_none()).count() as u64
+            ..start + self.begun.len() as u64
+    }
 }
 
 struct Worker<'a> {
@@ -43,8 +57,11 @@ struct Worker<'a> {
     claim: Option<Claim<'a>>,
     /// How many clusters the next claim should have.
     claim_size: u64,
-    parked: HashMap<u64, Cluster<'a>>,
-    spare: Vec<Cluster<'a>>,
+    parked: HashMap<u64, Box<Cluster<'a>>>,
+    #[allow(clippy::vec_box, reason = "a cluster is large, and moves in and out for each block")]
+    spare: Vec<Box<Cluster<'a>>>,
+    /// For the clusters that run ahead, once any has.
+    more_stacks: Option<Reservation>,
 }
 
 /// The first worker has the scope in which to start the others.
@@ -63,7 +80,15 @@ pub fn work<'scope>(pass: &'scope Pass<'_>, mut scope: Option<&'scope Scope<'sco
     pass.watch.add_worker();
     context::enter(&pass.plan.geometry, || {
         let number = pass.dispatch.add_worker();
-        let mut worker = Worker { pass, number, claim: None, claim_size: 1, parked: HashMap::new(), spare: Vec::new() };
+        let mut worker = Worker {
+            pass,
+            number,
+            claim: None,
+            claim_size: 1,
+            parked: HashMap::new(),
+            spare: Vec::new(),
+            more_stacks: None,
+        };
         loop {
             let current = worker.claim.as_ref().map(|claim| claim.left.start);
             let goes_on = match pass.dispatch.next(number, current, !worker.parked.is_empty(), worker.claim_size) {
@@ -74,7 +99,7 @@ pub fn work<'scope>(pass: &'scope Pass<'_>, mut scope: Option<&'scope Scope<'sco
                     let time = Duration::ZERO;
                     worker.run_claim(Claim {
                         left,
-                        current: None,
+                        begun: VecDeque::new(),
                         has_turn: false,
                         others_are_parked: false,
                         finished: 0,
@@ -114,55 +139,95 @@ fn add_helpers<'scope>(pass: &'scope Pass<'_>, scope: &'scope Scope<'scope, '_>)
 
 // Each of these gives `None` if the worker is to stop.
 impl<'a> Worker<'a> {
-    fn begin(&mut self, position: u64) -> Cluster<'a> {
+    fn begin(&mut self, position: u64) -> Box<Cluster<'a>> {
         let pass = self.pass;
         let mut cluster = self.spare.pop().unwrap_or_else(|| match pass.shadow {
-            Some(shadow) => Cluster::new(pass, Checker::new(pass.plan, shadow)),
-            None => Cluster::new(pass, Unobserved),
+            Some(shadow) => Box::new(Cluster::new(pass, Checker::new(pass.plan, shadow))),
+            None => Box::new(Cluster::new(pass, Unobserved)),
         });
         cluster.begin(position);
         cluster
     }
 
+    fn most_ahead(&self) -> usize {
+        (THREADS_AHEAD / self.pass.plan.cluster_size()).min(32)
+    }
+
+    fn run_ahead(&mut self, claim: &mut Claim<'a>) {
+        let (pass, first) = (self.pass, claim.left.start + claim.begun.len() as u64);
+        for position in (first..claim.left.end).take(self.most_ahead()) {
+            if !pass.plan.workers_overlap || !pass.dispatch.is_wanted(position) || pass.dispatch.has_turn(self.number) {
+                return;
+            }
+            self.more_stacks = self.more_stacks.take().or_else(|| Reservation::try_for(THREADS_AHEAD));
+            if self.more_stacks.is_none() {
+                return;
+            }
+            let mut cluster = self.begin(position);
+            match self.run_cluster(&mut cluster, position, None) {
+                Some(Pause::Finished) => {
+                    self.keep(cluster);
+                    claim.begun.push_back(None);
+                }
+                Some(_) => claim.begun.push_back(Some(cluster)),
+                // The pass ends here, but the clusters before this one must still run.
+                None => return,
+            }
+        }
+    }
+
     fn run_claim(&mut self, mut claim: Claim<'a>) -> Option<()> {
         let (dispatch, began) = (&self.pass.dispatch, Instant::now());
-        let used_turn = loop {
+        let (used_turn, unfinished) = loop {
             let position = Some(claim.left.start).filter(|&position| dispatch.is_wanted(position))?;
-            let mut cluster = claim.current.take().unwrap_or_else(|| self.begin(position));
-            match self.run_cluster(&mut cluster, position, claim.has_turn)? {
+            let mut cluster = claim.begun.pop_front().flatten().unwrap_or_else(|| self.begin(position));
+            let unfinished = claim.unfinished(position + 1);
+            match self.run_cluster(&mut cluster, position, claim.has_turn.then_some(&unfinished))? {
                 Pause::NeedsTurn => {
                     self.pass.watch.note_suspension();
-                    self.claim = Some(Claim { current: Some(cluster), time: claim.time + began.elapsed(), ..claim });
+                    claim.begun.push_front(Some(cluster));
+                    self.run_ahead(&mut claim);
+                    self.claim = Some(Claim { time: claim.time + began.elapsed(), ..claim });
                     return Some(());
                 }
                 Pause::Parks(_) => {
                     self.park(position, cluster);
+                    self.keep_begun(claim, unfinished);
                     return Some(());
                 }
                 Pause::Finished => {}
             }
             let used_turn = cluster.used_turn();
             self.keep(cluster);
-            (claim.left.start, claim.finished) = (position + 1, claim.finished + 1);
+            claim.begun.drain(..(unfinished.start - position - 1) as usize);
+            claim.finished += unfinished.start - position;
+            claim.left.start = unfinished.start;
             if claim.left.is_empty() || used_turn && claim.others_are_parked {
-                break used_turn;
+                break (used_turn, unfinished);
             }
         };
-        dispatch.end_claim(self.number, claim.left.start, used_turn && claim.others_are_parked);
-        // Clusters that need the turn overlap only if neighbours go to different workers.
+        dispatch.end_claim(self.number, unfinished.clone(), used_turn && claim.others_are_parked);
         self.claim_size = if used_turn && self.pass.plan.workers_overlap {
-            1
+            // Unchecked, it costs too little to pass the turn for running ahead to pay.
+            1 + self.pass.shadow.map_or(0, |_| self.most_ahead() as u64)
         } else if claim.time + began.elapsed() < CLAIM_TIME {
             2 * claim.finished
         } else {
             claim.finished.div_ceil(2)
         };
+        self.keep_begun(claim, unfinished);
         Some(())
+    }
+
+    /// Of a claim that has ended early. The clusters that ran ahead cannot be given back.
+    fn keep_begun(&mut self, mut claim: Claim<'a>, left: Range<u64>) {
+        claim.begun.drain(..claim.begun.len() - (left.end - left.start) as usize);
+        self.claim = (!left.is_empty()).then_some(Claim { left, ..claim });
     }
 
     fn resume(&mut self, position: u64) -> Option<()> {
         let mut cluster = self.parked.remove(&position).expect("it parked here");
-        if let Pause::Parks(_) = self.run_cluster(&mut cluster, position, true)? {
+        if let Pause::Parks(_) = self.run_cluster(&mut cluster, position, Some(&(0..0)))? {
             self.park(position, cluster);
         } else {
             self.pass.dispatch.finish_resumed();
@@ -171,31 +236,31 @@ impl<'a> Worker<'a> {
         Some(())
     }
 
-    fn park(&mut self, position: u64, mut cluster: Cluster<'a>) {
+    fn park(&mut self, position: u64, mut cluster: Box<Cluster<'a>>) {
         self.pass.watch.note_suspension();
         cluster.park();
         self.parked.insert(position, cluster);
     }
 
-    fn keep(&mut self, cluster: Cluster<'a>) {
-        if self.spare.len() < MOST_SPARE {
+    fn keep(&mut self, cluster: Box<Cluster<'a>>) {
+        if self.spare.len() < MOST_SPARE + self.more_stacks.as_ref().map_or(0, |_| self.most_ahead()) {
             self.spare.push(cluster);
         }
     }
 
-    /// If it gives [`Pause::Parks`], the turn has passed on.
-    fn run_cluster(&self, cluster: &mut Cluster<'a>, position: u64, has_turn: bool) -> Option<Pause> {
+    /// `turn` is given if the cluster has it, and is what its claim keeps should it park. The turn has then passed on.
+    fn run_cluster(&self, cluster: &mut Cluster<'a>, position: u64, turn: Option<&Range<u64>>) -> Option<Pause> {
         let pass = self.pass;
         let mut run = || loop {
-            let pause = cluster.run(has_turn)?;
-            let Pause::Parks(parking) = pause else {
+            let pause = cluster.run(turn.is_some())?;
+            let (&Pause::Parks(parking), Some(begun)) = (&pause, turn) else {
                 pass.note_work(
                     position,
                     if let Pause::Finished = pause { pass.plan.cluster_size() as u64 } else { 0 },
                 )?;
                 return Ok(pause);
             };
-            match pass.dispatch.park(self.number, position, parking) {
+            match pass.dispatch.park(self.number, position, begun.clone(), parking) {
                 Parked::No => {}
                 Parked::Yes => return Ok(pause),
                 // A race is the likelier cause.

@@ -105,9 +105,10 @@ impl State {
         self.sweep.len() + self.waiting.len()
     }
 
-    /// Gives back the part of a claim from `next` on.
-    fn end_claim(&mut self, worker: usize, next: u64) {
-        if let Some(claim) = self.workers[worker].1.take().filter(|claim| next < claim.end) {
+    /// Cuts a claim down to the positions that it has `begun`, and gives back those after them.
+    fn end_claim(&mut self, worker: usize, begun: Range<u64>) {
+        let (next, kept) = (begun.end, Some(begun).filter(|begun| !begun.is_empty()));
+        if let Some(claim) = core::mem::replace(&mut self.workers[worker].1, kept).filter(|claim| next < claim.end) {
             let place = self.unclaimed.partition_point(|positions| positions.start > next);
             self.unclaimed.insert(place, next..claim.end);
         }
@@ -205,10 +206,14 @@ impl<'a> Dispatch<'a> {
         }
     }
 
-    /// Ends a worker's claim before `next`. `used_turn` is whether its last cluster did so while others were parked.
-    pub fn end_claim(&self, worker: usize, next: u64, used_turn: bool) {
+    pub fn has_turn(&self, worker: usize) -> bool {
+        lock(&self.state).worker_with_turn() == Some(worker)
+    }
+
+    /// Ends a worker's claim, but for what it has `begun`. `used_turn` is whether its last cluster did so while others were parked.
+    pub fn end_claim(&self, worker: usize, begun: Range<u64>, used_turn: bool) {
         let mut state = lock(&self.state);
-        state.end_claim(worker, next);
+        state.end_claim(worker, begun);
         state.note_progress();
         if used_turn {
             state.turns_until_sweep = state.turns_until_sweep.saturating_sub(1);
@@ -226,8 +231,8 @@ impl<'a> Dispatch<'a> {
         self.announce_turn(&state);
     }
 
-    /// For the cluster that has the turn.
-    pub fn park(&self, worker: usize, position: u64, parking: Parking) -> Parked {
+    /// For the cluster that has the turn. If it is from a claim, that ends but for what it has `begun`.
+    pub fn park(&self, worker: usize, position: u64, begun: Range<u64>, parking: Parking) -> Parked {
         let mut state = lock(&self.state);
         if parking.progressed || parking.spin.is_none() {
             state.note_progress();
@@ -242,7 +247,7 @@ impl<'a> Dispatch<'a> {
             return Parked::Yes;
         }
         let mut resident = state.resumed.take().unwrap_or_else(|| {
-            state.end_claim(worker, position + 1);
+            state.end_claim(worker, begun);
             state.turns_until_sweep = if state.parked() == 0 { 1 } else { state.turns_until_sweep.saturating_sub(1) };
             Resident { position, worker, idle: None }
         });

@@ -10,7 +10,7 @@ use crate::{newcomer, root};
 /// Prints the table.
 pub fn run() -> Result<()> {
     let dir = Shell::new()?.create_temp_dir()?;
-    let sh = newcomer::create(dir.path(), &newcomer::setting("path", &root().to_string_lossy()))?;
+    let sh = newcomer::create("README.md", dir.path(), &newcomer::setting("path", &root().to_string_lossy()))?;
     cmd!(sh, "cargo fetch --quiet").quiet().run()?;
     let time = |what: &str| -> Result<()> {
         let start = Instant::now();
