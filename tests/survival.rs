@@ -102,7 +102,9 @@ fn a_table_that_every_thread_reads_takes_little_memory_and_all_of_it_counts() {
     // Keeping every read would take 4 MiB.
     let launch = sim::launch(64, 256).memory_limit(1 << 20);
     launch.run(|| kernel(false, 1)).unwrap();
-    [0, 1, 16].into_iter().for_each(|cores| launch.cores(cores).run(|| kernel(true, 1)).unwrap());
+    for cores in [0, 1, 16] {
+        launch.cores(cores).run(|| kernel(true, 1)).unwrap();
+    }
     only(launch.run(|| kernel(false, 256)), Fault::TooLarge);
 }
 

@@ -83,6 +83,13 @@ impl ShadowMemory {
         self.meter = Meter::new(plan.options.memory_limit, bytes);
     }
 
+    /// The same, for a pass that is to take this one's place.
+    pub fn restart(&mut self, plan: &Plan) {
+        let is_rehearsal = self.pass.is_rehearsal;
+        self.rewind(plan, false);
+        self.pass.is_rehearsal = is_rehearsal;
+    }
+
     /// The first worker must call it before it starts another.
     pub fn expect_helpers(&self) {
         self.pass.has_helpers.store(true, Relaxed);

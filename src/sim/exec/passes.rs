@@ -83,9 +83,7 @@ impl Passes<'_> {
         drop(pass);
         // Each running cluster takes memory, and whether a launch fits must not depend on the cores.
         if let Some(shadow) = self.shadow.as_mut().filter(|_| was_parallel && report.kind() == Fault::TooLarge) {
-            let is_rehearsal = shadow.pass.is_rehearsal;
-            shadow.rewind(self.plan, false);
-            shadow.pass.is_rehearsal = is_rehearsal;
+            shadow.restart(self.plan);
             return self.check(Setting { cores: 1, shown_prints, ..setting }, policy);
         }
         self.rewind(true);

@@ -42,10 +42,8 @@ fn launches_are_checked_and_a_fault_is_sticky() {
     assert_eq!(driver::cuFuncSetAttribute(function, 8, 226 << 10), Status::SUCCESS);
     assert_eq!(launch(2, 226 << 10, Some(buffer)), Status::SUCCESS);
     // SAFETY: the destination has four bytes.
-    assert_eq!(
-        result::<u32>(|word| unsafe { driver::cuMemcpyDtoHAsync_v2(word.as_mut_ptr().cast(), buffer, 4, 0) }),
-        7
-    );
+    let word = result::<u32>(|word| unsafe { driver::cuMemcpyDtoHAsync_v2(word.as_mut_ptr().cast(), buffer, 4, 0) });
+    assert_eq!(word, 7);
     assert!(result(|milliseconds| driver::cuEventElapsedTime(milliseconds, 1, 1)).is_nan());
 
     assert_eq!(launch(2, 0, Some(buffer + 4)), Status::SUCCESS, "a launch does not wait for its kernel");
