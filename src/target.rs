@@ -1,5 +1,5 @@
 //! What each family of GPU has, and allows.
-#![allow(dead_code, reason = "a GPU build reads only the limits that all families share")]
+#![cfg_attr(not(feature = "sim"), allow(dead_code, reason = "only `sim` reads the limits that differ by family"))]
 
 use crate::Dim3;
 

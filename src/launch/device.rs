@@ -7,6 +7,7 @@ use threadgrid_emulator::Profile;
 use super::driver::Memory;
 use super::driver::{emulator::Emulator, gpu::Gpu, sim::Sim};
 use super::error::{Error, ErrorKind, Result};
+use crate::backend::host::lock;
 use crate::sim;
 
 const CHOICE: &str = "THREADGRID_DEVICE";
@@ -133,9 +134,9 @@ impl Device {
                 Error::new(ErrorKind::Device, format_args!("{self} gives no profile: use `Device::emulator`")).into()
             );
         };
-        let outer = sim::lock(&emulator.profile).replace(Profile::default());
+        let outer = lock(&emulator.profile).replace(Profile::default());
         let outcome = work();
-        let profile = core::mem::replace(&mut *sim::lock(&emulator.profile), outer);
+        let profile = core::mem::replace(&mut *lock(&emulator.profile), outer);
         outcome.map(|()| profile.unwrap_or_default())
     }
 

@@ -26,14 +26,8 @@ mod schedule;
 mod seeds;
 mod sync;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 pub use launch::{Launch, launch};
 pub use report::{Fault, Finding, Report};
 pub use seeds::for_each_seed;
 
-/// No update here is left half done by a panic, so poison means nothing.
-#[inline]
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
+use crate::backend::host::lock;

@@ -44,9 +44,6 @@ enum Command {
         /// Write to this file instead.
         #[arg(long)]
         output: Option<PathBuf>,
-        /// Mark that file with source lines.
-        #[arg(long, requires = "output")]
-        line_info: bool,
     },
     /// Measure the project beside its peers.
     Bench { what: Benchmark },
@@ -109,11 +106,11 @@ fn main() -> Result<()> {
             Ok(cmd!(sh, "{runner} profile {transposes} {examples} {dir}/index.html").quiet().run()?)
         }
         Command::Test => check::all(),
-        Command::Build { arch, package, output, line_info } => {
+        Command::Build { arch, package, output } => {
             let path = match output {
-                Some(output) => kernels::package(package.as_deref().unwrap_or(kernels::EXAMPLES), &arch)?
-                    .line_info(line_info)
-                    .build(output)?,
+                Some(output) => {
+                    kernels::package(package.as_deref().unwrap_or(kernels::EXAMPLES), &arch)?.build(output)?
+                }
                 None => kernels::examples(&arch)?,
             };
             println!("{}", path.display());

@@ -11,7 +11,6 @@
 //!
 //! The host crate then has the PTX as `include_str!(concat!(env!("OUT_DIR"), "/kernels.ptx"))`.
 //! The toolchain needs its `rust-src` component. `docs/building.md` says what else helps on each platform.
-#![allow(clippy::needless_doctest_main, reason = "the example is a whole build script")]
 #![allow(clippy::mutable_key_type, reason = "values and blocks are compared by their address alone")]
 
 mod analysis;

@@ -3,7 +3,7 @@
 use core::mem::MaybeUninit;
 use core::panic::Location;
 use core::slice;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::vec::Vec;
 
 use super::element::{GlobalElement, Label, Shape};
@@ -155,7 +155,7 @@ fn atomic_on<'a>(parts: &[GlobalElement<'a>], size: usize, access: &AtomicAccess
         target(&parts[0]).update(apply)
     } else {
         let (targets, mut bytes): (Vec<_>, _) = (parts.iter().map(target).collect(), [0; 8]);
-        let _lock = WIDE.lock().unwrap_or_else(PoisonError::into_inner);
+        let _lock = super::lock(&WIDE);
         targets.iter().fold(&mut bytes[..], |rest, target| target.read_part(rest));
         let old = u64::from_le_bytes(bytes);
         if let Some(new) = apply(old) {

@@ -15,6 +15,12 @@ pub mod switch;
 mod sync;
 pub mod unwritten;
 
+/// No update here is left half done by a panic, so poison means nothing.
+#[inline]
+pub fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}
+
 /// The functions that every backend has.
 pub mod portable {
     pub use super::arithmetic::*;

@@ -8,8 +8,8 @@ use threadgrid_emulator as emulator;
 use super::contract::HOW_TO_FIND_THE_LINE;
 use super::{Block, Memory, Request};
 use crate::Dim3;
+use crate::backend::host::lock;
 use crate::launch::error::{Error, ErrorKind, Result};
-use crate::sim::lock;
 
 /// A driver's default, so that what would overrun it on a GPU fails here.
 const DEFAULT_STACK_BYTES: usize = 1024;

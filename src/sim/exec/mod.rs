@@ -3,6 +3,9 @@
 mod cluster;
 mod fiber;
 mod hooks;
+#[cfg_attr(target_os = "linux", path = "os/linux.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "os/other.rs")]
+mod os;
 #[cfg(unix)]
 mod overflow;
 mod panic;

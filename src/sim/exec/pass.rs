@@ -38,8 +38,7 @@ impl From<Finding> for Stop {
 
 /// How one pass differs from another.
 #[derive(Clone, Copy)]
-pub struct Setting<'a> {
-    pub policy: &'a dyn Policy,
+pub struct Setting {
     pub cores: usize,
     /// Whether it repeats a pass that had a fault.
     pub is_replay: bool,
@@ -64,7 +63,7 @@ pub struct Pass<'a> {
     pub kernel: Kernel<'a>,
     pub policy: &'a dyn Policy,
     pub reorders: bool,
-    pub setting: Setting<'a>,
+    pub setting: Setting,
     pub start_order: Cow<'a, [ThreadPlace]>,
     pub dispatch: Dispatch<'a>,
     pub shadow: Option<&'a ShadowMemory>,
@@ -82,9 +81,10 @@ impl<'a> Pass<'a> {
         kernel: Kernel<'a>,
         shadow: Option<&'a ShadowMemory>,
         watch: &'a Watch,
-        setting: Setting<'a>,
+        policy: &'a dyn Policy,
+        setting: Setting,
     ) -> Self {
-        let (policy, mut start_order) = (setting.policy, Cow::Borrowed(&plan.places[..]));
+        let mut start_order = Cow::Borrowed(&plan.places[..]);
         if policy.reorders() {
             let mut ranks: Vec<_> = (0..plan.cluster_size()).map(|rank| (rank, 0)).collect();
             policy.arrange(&mut ranks);

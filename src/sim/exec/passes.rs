@@ -33,7 +33,7 @@ pub fn run(plan: &Plan, kernel: Kernel<'_>) -> Result<(), Report> {
     let shadow = plan.options.checked.then(|| ShadowMemory::new(plan));
     let watch = Watch::begin(shadow.as_ref().map(|shadow| Arc::clone(&shadow.findings)));
     let mut passes = Passes { plan, kernel, shadow, watch: &watch };
-    let first = Setting { policy: &InOrder, cores: plan.cores, is_replay: false, shown_prints: 0 };
+    let first = Setting { cores: plan.cores, is_replay: false, shown_prints: 0 };
     let small_window = (THREADS_IN_A_SMALL_WINDOW / plan.cluster_size()).clamp(4, 64);
 
     if let Some(seed) = plan.options.seed {
@@ -64,15 +64,9 @@ impl Passes<'_> {
     }
 
     /// Runs a pass, and replays it if need be. Also gives how many clusters the GPU holds.
-    fn check<P: Policy>(&mut self, setting: Setting<'_>, policy: impl Fn() -> P) -> Result<(Outcome, u64), Report> {
+    fn check<P: Policy>(&mut self, setting: Setting, policy: impl Fn() -> P) -> Result<(Outcome, u64), Report> {
         let first_policy = policy();
-        let pass = Pass::new(
-            self.plan,
-            self.kernel,
-            self.shadow.as_ref(),
-            self.watch,
-            Setting { policy: &first_policy, ..setting },
-        );
+        let pass = Pass::new(self.plan, self.kernel, self.shadow.as_ref(), self.watch, &first_policy, setting);
         let (would_replay, report) = run_pass(&pass);
         let Some(report) = report else { return Ok((pass.outcome, pass.dispatch.capacity())) };
         if !would_replay {
@@ -87,8 +81,10 @@ impl Passes<'_> {
             return self.check(Setting { cores: 1, shown_prints, ..setting }, policy);
         }
         self.rewind(true);
-        let setting = Setting { policy: &policy(), cores: 1, is_replay: true, shown_prints };
-        Err(run_pass(&Pass::new(self.plan, self.kernel, self.shadow.as_ref(), self.watch, setting)).1.unwrap_or(report))
+        let setting = Setting { cores: 1, is_replay: true, shown_prints };
+        Err(run_pass(&Pass::new(self.plan, self.kernel, self.shadow.as_ref(), self.watch, &policy(), setting))
+            .1
+            .unwrap_or(report))
     }
 }
 

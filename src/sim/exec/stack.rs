@@ -27,7 +27,7 @@ static POOL: Mutex<Pool> = Mutex::new(Pool { idle: Vec::new(), reserved: 0 });
 static RELEASED: Condvar = Condvar::new();
 
 fn pool() -> MutexGuard<'static, Pool> {
-    POOL.lock().unwrap_or_else(PoisonError::into_inner)
+    crate::sim::lock(&POOL)
 }
 
 /// The right to hold some stacks, so that parallel tests stay within the system's limit together.

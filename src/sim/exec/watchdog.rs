@@ -11,6 +11,7 @@ use std::io::Write;
 use std::sync::{Arc, Mutex, Once};
 use std::{thread, vec::Vec};
 
+use super::os;
 use crate::sim::check::Findings;
 use crate::sim::lock;
 
@@ -116,62 +117,6 @@ fn watch_all() {
                      = help: a GPU thread that holds one may be suspended; release it before a barrier, a warp operation, an atomic or a print"
                 ));
             }
-        }
-    }
-}
-
-#[cfg(target_os = "linux")]
-mod os {
-    use core::time::Duration;
-    use std::{format, fs};
-
-    pub fn process_time() -> Duration {
-        // SAFETY: zeroes are a valid time, and the pointer is to that local.
-        let time = unsafe {
-            let mut time: libc::timespec = core::mem::zeroed();
-            libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &raw mut time);
-            time
-        };
-        Duration::new(time.tv_sec.try_into().unwrap_or(0), time.tv_nsec.try_into().unwrap_or(0))
-    }
-
-    pub struct Thread(libc::c_long);
-
-    impl Thread {
-        pub fn current() -> Self {
-            std::thread_local! {
-                // SAFETY: it only asks.
-                static ID: libc::c_long = unsafe { libc::syscall(libc::SYS_gettid) };
-            }
-            Self(ID.with(|id| *id))
-        }
-
-        /// Whether it waits for a lock with no timeout, unless it has ended.
-        pub fn waits_for_ever(&self) -> Option<bool> {
-            // The number of its system call, and then the arguments.
-            let call = fs::read_to_string(format!("/proc/self/task/{}/syscall", self.0)).ok()?;
-            Some(call.starts_with(&format!("{} ", libc::SYS_futex)) && call.split(' ').nth(4) == Some("0x0"))
-        }
-    }
-}
-
-/// Elsewhere, a blocked thread is not noticed.
-#[cfg(not(target_os = "linux"))]
-mod os {
-    pub fn process_time() -> core::time::Duration {
-        core::time::Duration::ZERO
-    }
-
-    pub struct Thread;
-
-    impl Thread {
-        pub fn current() -> Self {
-            Self
-        }
-
-        #[allow(clippy::unused_self, reason = "it has the form that Linux needs")]
-        pub fn waits_for_ever(&self) -> Option<bool> {
-            None
         }
     }
 }

@@ -8,9 +8,6 @@ use crate::{Log, noise, place};
 
 crate::listed!(cluster_queries cluster_peers);
 
-/// The shape that these kernels declare.
-pub const CLUSTER: (u32, u32) = (2, 2);
-
 kernel! {
     #[cluster(2, 2)]
     pub fn cluster_queries(out: Global<u64>) {

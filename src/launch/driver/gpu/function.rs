@@ -11,9 +11,9 @@ use cudarc::driver::{CudaContext, DriverError, result};
 
 use super::stream::Gpu;
 use crate::Dim3;
+use crate::backend::host::lock;
 use crate::launch::driver::contract::Request;
 use crate::launch::error::{Error, ErrorKind, Result};
-use crate::sim::lock;
 use crate::target::MAX_STATIC_SHARED_BYTES;
 
 pub struct GpuModule {

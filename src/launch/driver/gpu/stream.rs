@@ -9,9 +9,9 @@ use std::{boxed::Box, format, string::String, vec::Vec};
 use cudarc::driver::sys::{CUdevice_attribute, CUresult};
 use cudarc::driver::{CudaContext, CudaSlice, CudaStream, DevicePtr, DriverError, result};
 
+use crate::backend::host::lock;
 use crate::launch::driver::contract::{Block, HOW_TO_FIND_THE_LINE, Memory};
 use crate::launch::error::{Error, ErrorKind, Result};
-use crate::sim::lock;
 
 /// The errors by which a driver tells of an earlier launch.
 const FAULTS: [CUresult; 9] = [

@@ -1,0 +1,18 @@
+//! Here the watchdog does not notice a blocked thread.
+
+pub fn process_time() -> core::time::Duration {
+    core::time::Duration::ZERO
+}
+
+pub struct Thread;
+
+impl Thread {
+    pub fn current() -> Self {
+        Self
+    }
+
+    #[allow(clippy::unused_self, reason = "it has the form that Linux needs")]
+    pub fn waits_for_ever(&self) -> Option<bool> {
+        None
+    }
+}
