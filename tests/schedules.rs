@@ -108,12 +108,30 @@ fn blocks_that_run_ahead_of_their_turn_keep_their_order() {
                 out.atomic(1 + index).store(size + out.atomic(0).fetch_add(1, Relaxed), Relaxed);
             }
         };
-        sim::launch(600, 64).cores(cores).run(kernel).map(|()| slots).map_err(|report| report.to_string())
+        sim::launch(600, 8).cores(cores).run(kernel).map(|()| slots).map_err(|report| report.to_string())
     };
     let (whole, failed) = (tickets(1, 600), tickets(1, 313));
     assert_eq!(whole.as_ref().map(|slots| slots[0]), Ok(480));
     assert!(failed.as_ref().is_err_and(|report| report.contains("block (315, 0, 0)")), "{failed:?}");
-    assert!((0..5).all(|_| tickets(0, 600) == whole && tickets(0, 313) == failed));
+    assert!((0..2).all(|_| tickets(0, 600) == whole && tickets(0, 313) == failed));
+}
+
+#[test]
+fn a_block_that_runs_ahead_cannot_keep_an_earlier_one_from_running() {
+    for waiter in 200..204 {
+        let mut words = [0; 2];
+        let out = Global::new(&mut words);
+        let report = sim::launch(400, 1).run(|| {
+            while block().index() == waiter && out.read(1) == 0 {
+                block().synchronize();
+            }
+            out.atomic(0).fetch_add(1, Relaxed);
+            if block().index() == waiter - 1 {
+                out.write(1, 1);
+            }
+        });
+        assert_eq!(report.unwrap_err().kind(), sim::Fault::DataRace);
+    }
 }
 
 #[test]

@@ -5,11 +5,16 @@ use xshell::cmd;
 
 use crate::{kernels, target_dir, tools};
 
+// Fixed versions, since the newest may need a newer Rust.
+const NEXTEST: [&str; 2] = ["nextest", "0.9.143"];
+const CAREFUL: [&str; 2] = ["careful", "0.4.10"];
+
 /// Installs the tools, then runs each check, the quickest first.
 pub fn all() -> Result<()> {
     tools::rust_src()?;
     tools::cuda()?;
-    let sh = tools::cargo_plugins()?;
+    let sh = tools::cargo_plugin(NEXTEST)?;
+    sh.set_var("CARGO_INCREMENTAL", "0");
 
     // rustfmt does not see the modules that are declared inside `host_only!`.
     cmd!(sh, "cargo fmt --all --check -- src/launch/mod.rs src/mock.rs src/sim/mod.rs").run()?;
@@ -29,14 +34,18 @@ pub fn all() -> Result<()> {
     cmd!(sh, "cargo doc --quiet --package threadgrid --package threadgrid-build --package threadgrid-emulator --all-features --no-deps")
         .env("RUSTDOCFLAGS", "-D warnings")
         .run()?;
-    cmd!(sh, "cargo test --quiet --package threadgrid --package threadgrid-build --package threadgrid-emulator --doc")
-        .run()?;
     cmd!(sh, "cargo nextest run --workspace --no-fail-fast").run()?;
+    Ok(cmd!(sh, "cargo test --quiet --workspace --doc").run()?)
+}
 
-    // The same tests on a standard library that checks its own preconditions, less those that run Cargo.
-    cmd!(sh, "cargo careful nextest run --package threadgrid --status-level fail -- --skip misuse_does_not_compile --skip where_panics_abort")
+/// The library's tests on a standard library that checks all its own preconditions, less those that run Cargo. A debug
+/// build checks those of its inlined functions already, so CI does without.
+pub fn careful() -> Result<()> {
+    tools::rust_src()?;
+    tools::cargo_plugin(NEXTEST)?;
+    let sh = tools::cargo_plugin(CAREFUL)?;
+    Ok(cmd!(sh, "cargo careful nextest run --package threadgrid --status-level fail -- --skip misuse_does_not_compile --skip where_panics_abort")
         .env("RUSTC_BOOTSTRAP", "1")
         .env("CARGO_TARGET_DIR", target_dir("careful")?)
-        .run()?;
-    Ok(())
+        .run()?)
 }

@@ -37,7 +37,7 @@ pub fn builder(crate_dir: &Path, arch: &str) -> Result<Builder> {
 /// The features of one of the project's crates that `arch` supports.
 #[must_use]
 pub fn features(package: &str, arch: &str) -> Vec<&'static str> {
-    let version = arch.strip_prefix("sm_").and_then(|version| version.trim_end_matches('a').parse::<u32>().ok());
+    let version = arch.strip_prefix("sm_").and_then(|version| version.trim_end_matches(['a', 'f']).parse::<u32>().ok());
     let all = [
         ("cluster", version >= Some(90) && [EXAMPLES, CONFORMANCE].contains(&package)),
         ("nvidia", version.is_some() && [EXAMPLES, CONFORMANCE].contains(&package)),

@@ -33,6 +33,8 @@ enum Command {
     Profile,
     /// Run every check that CI runs.
     Test,
+    /// Run the library's tests under `cargo careful`.
+    Careful,
     /// Write the example kernels to target/kernels.
     Build {
         /// Such as `sm_90` or `gfx90a`.
@@ -106,6 +108,7 @@ fn main() -> Result<()> {
             Ok(cmd!(sh, "{runner} profile {transposes} {examples} {dir}/index.html").quiet().run()?)
         }
         Command::Test => check::all(),
+        Command::Careful => check::careful(),
         Command::Build { arch, package, output } => {
             let path = match output {
                 Some(output) => {

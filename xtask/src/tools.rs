@@ -80,19 +80,16 @@ pub fn cuda() -> Result<Shell> {
     with_path(&home.join("nvidia/cu13/bin"))
 }
 
-/// A shell that has `cargo nextest` and `cargo careful`.
-pub fn cargo_plugins() -> Result<Shell> {
+/// A shell that has this subcommand of Cargo.
+pub fn cargo_plugin([plugin, version]: [&str; 2]) -> Result<Shell> {
     let tools = target_dir("tools")?;
     let sh = with_path(&tools.join("bin"))?;
-    // Fixed versions, since the newest may need a newer Rust.
-    for (plugin, version) in [("nextest", "0.9.143"), ("careful", "0.4.10")] {
-        let listed =
-            || cmd!(sh, "cargo --list").read().is_ok_and(|list| list.split_whitespace().any(|word| word == plugin));
-        provide(&format!("cargo-{plugin}"), listed, |sh, _| {
-            let _own_build = sh.push_env("CARGO_TARGET_DIR", tools.join("build"));
-            Ok(cmd!(sh, "cargo install --quiet --locked --root {tools} cargo-{plugin}@{version}").run()?)
-        })?;
-    }
+    let listed =
+        || cmd!(sh, "cargo --list").read().is_ok_and(|list| list.split_whitespace().any(|word| word == plugin));
+    provide(&format!("cargo-{plugin}"), listed, |sh, _| {
+        let _own_build = sh.push_env("CARGO_TARGET_DIR", tools.join("build"));
+        Ok(cmd!(sh, "cargo install --quiet --locked --root {tools} cargo-{plugin}@{version}").run()?)
+    })?;
     Ok(sh)
 }
 

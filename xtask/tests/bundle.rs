@@ -60,7 +60,7 @@ fn every_part_runs_and_a_failure_loses_no_other() {
         &[
             "examples .* FAILED",
             "conformance .* FAILED",
-            "(?s)votes failed.*Comparing copied_barrier",
+            "(?s)`votes` failed.*Comparing copied_barrier",
             "debug .* passed",
             "printing .* FAILED: stopped after",
         ],

@@ -72,6 +72,7 @@ fn nvccs_code_for_every_twin_is_right() {
         (NUMERIC_WORKLOADS, "sm_75", &workloads),
         (NUMERIC_WORKLOADS, "sm_90", &workloads),
         (NUMERIC_WORKLOADS, "sm_120", &workloads),
+        (MORE_WORKLOADS, "sm_75", &[("more-workload-twins", 6)]),
         (MORE_WORKLOADS, "sm_90", &[("more-workload-twins", 6)]),
     ] {
         kernels::twins(package, &["-ptx", &format!("-arch={arch}")], &ptx).unwrap();
@@ -129,7 +130,7 @@ fn the_emulate_command_fails_on_each_planted_change() {
         ),
         ("tree_sum", r"bar(rier)?\.sync\s+0;", "barrier.sync 0, 512;", "the launch hangs"),
         ("histogram", r"atom\.", "atomic.", r"does not know this instruction\s+at PTX line \d+: atomic\."),
-        ("softmax", r"entry softmax", "entry renamed", "no kernel `softmax`"),
+        ("softmax", r"entry softmax", "entry renamed", "kernel `softmax` is not in the PTX"),
         ("flat_index", r"\.param \.u64 flat_index_param_1", "$0, .param .u32 extra", r"parameters have \[8, 8, 4\]"),
     ] {
         let original = entry(&ptx, kernel);

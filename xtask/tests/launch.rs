@@ -89,6 +89,14 @@ fn another_version_of_a_signature_is_refused_when_it_is_loaded() {
         has(verdicts[1].as_ref().unwrap(), &["^Load: kernel `missing` is not in the PTX"]);
         verdicts[2..].iter().for_each(|verdict| has(verdict.as_ref().unwrap(), &["^Load: .* has another signature"]));
     }
+    let resident = |device: Device, bytes| {
+        load(&device, &ptx).kernel::<same>().unwrap().resident_blocks(blocks(1).shared_bytes(bytes)).unwrap()
+    };
+    assert!(
+        [0, 9 << 10, 114 << 10]
+            .into_iter()
+            .all(|bytes| resident(Device::sim(), bytes) == resident(Device::emulator(), bytes))
+    );
     let unsigned = load(&Device::sim(), &ptx.replace("// threadgrid", "//"));
     has(verdicts(&unsigned)[0].as_ref().unwrap(), &["has no signature"]);
 }
@@ -97,6 +105,7 @@ kernel!(
     fn recursive(_out: Global<u32>) {}
     fn large_frames(_out: Global<u32>) {}
     fn by_pointer(_out: Global<u32>) {}
+    fn end(_out: Global<u32>) {}
 );
 
 #[test]
@@ -105,7 +114,9 @@ fn the_stack_is_sized_or_the_kernel_refused() {
         #[inline(never)] fn fibonacci(n: u32) -> u32 { if n < 2 { n } else { fibonacci(n - 1) + fibonacci(n - 2) } }
         fn large(n: u32) -> u32 { core::hint::black_box([n; 10_000])[n as usize] + 1 }
         fn count(n: u32) -> u32 { if n == 0 { 0 } else { 1 + core::hint::black_box(count as fn(u32) -> u32)(n - 1) } }
+        fn show(n: u32) { threadgrid::println!(\"{n}\") }
         kernel!(
+            fn end(_out: Global<u32>) { core::hint::black_box(show as fn(u32))(_out.read(0)); }
             fn by_pointer(_out: Global<u32>) { _out.write(0, count(_out.read(0))); }
             fn recursive(_out: Global<u32>) { _out.write(0, fibonacci(_out.read(0))); }
             fn large_frames(_out: Global<u32>) { _out.write(0, core::hint::black_box(large as fn(u32) -> u32)(_out.read(0))); }
@@ -113,6 +124,7 @@ fn the_stack_is_sized_or_the_kernel_refused() {
     let module = load(&Device::emulator(), &compile("stacks", "sm_75", source).unwrap());
     let (mut out, one) = (module.device().upload(&[9]).unwrap(), blocks(1).block(1));
     module.kernel::<large_frames>().unwrap().launch(one, &mut out).unwrap();
+    module.kernel::<end>().unwrap().launch(one, &mut out).unwrap();
     for error in [module.kernel::<recursive>().unwrap_err(), module.kernel::<by_pointer>().unwrap_err()] {
         assert!(error.kind() == ErrorKind::Load && error.to_string().contains("may recurse"), "{error}");
     }

@@ -7,7 +7,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::ptx::{ByName, Item, by_name, items, reached_from, shared_bytes, words};
+use crate::ptx::{ByName, Item, by_name, is_part, items, reached_from, shared_bytes, words};
 
 /// Ample for all of `core`'s formatting, in which calls through pointers nest deeply but have small frames.
 const LEAST_STACK_BYTES: u64 = 16 << 10;
@@ -23,6 +23,12 @@ struct Needs {
     calls_pointer: bool,
 }
 
+/// `core`'s panics call each other in a circle on paper, and trap long before they could.
+fn is_panic(item: &Item<'_>) -> bool {
+    let is_cores = item.name.is_some_and(|name| name.contains("4core") || name.contains("rust_begin_unwind"));
+    is_cores && item.header().contains(".noreturn")
+}
+
 struct Depths<'a> {
     by_name: &'a ByName<'a>,
     /// A function is `None` while its callees are being visited, and for good if it reaches a cycle.
@@ -35,7 +41,7 @@ impl<'a> Depths<'a> {
         let is_call = |line: &str| words(line).any(|word| word == "call" || word == "call.uni");
         let bodies = self.by_name[name].iter().filter_map(|item| Some(item.text.split_once(['{', '='])?.1));
         let lines = bodies.flat_map(str::lines).filter(|line| is_call(line) == in_calls);
-        lines.flat_map(words).filter(|word| self.by_name.contains_key(word)).collect()
+        lines.flat_map(words).filter(|word| is_part(word, self.by_name)).collect()
     }
 
     fn of(&mut self, name: &'a str) -> Option<Needs> {
@@ -43,10 +49,7 @@ impl<'a> Depths<'a> {
             return known;
         }
         let items = &self.by_name[name];
-        // `core`'s panics call each other in a circle on paper, and trap long before they could.
-        let is_panic =
-            items[0].header().contains(".noreturn") && (name.contains("4core") || name.contains("rust_begin_unwind"));
-        self.known.insert(name, is_panic.then(Needs::default));
+        self.known.insert(name, None);
         let own =
             Needs { stack_bytes: 0, calls_pointer: items.iter().any(|item| item.text.contains(".callprototype")) };
         let callees = self.named_by(name, true).into_iter().try_fold(own, |all, callee| {
@@ -58,7 +61,7 @@ impl<'a> Depths<'a> {
         });
         let needs = callees.map(|Needs { stack_bytes, calls_pointer }| Needs {
             stack_bytes: stack_bytes + SAVED_BYTES + items.iter().map(|item| item.array_bytes(".local")).sum::<u64>(),
-            calls_pointer: calls_pointer && !is_panic && !name.contains("3fmt"),
+            calls_pointer: calls_pointer && !name.contains("3fmt") && !name.contains("5nvptx5print"),
         });
         self.known.insert(name, needs);
         needs
@@ -82,6 +85,10 @@ pub fn add(ptx: &str) -> String {
     let items = items(ptx);
     let by_name = &by_name(&items);
     let mut depths = Depths { by_name, known: BTreeMap::new() };
+    // Their own frames are within the least stack, and what they call through pointers is counted as any target is.
+    for name in items.iter().filter(|item| is_panic(item)).filter_map(|item| item.name) {
+        depths.known.insert(name, Some(Needs::default()));
+    }
     let mut annotated = String::with_capacity(ptx.len());
     for item @ Item { text, name } in &items {
         let (header, body) = text.split_at(item.header().len());

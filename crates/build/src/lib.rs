@@ -254,8 +254,8 @@ impl Builder {
         let mut flags: Vec<_> = flags.into_iter().map(String::from).collect();
         flags.push(format!("-Copt-level={opt_level}"));
         if !architecture.is_nvidia {
-            // rustc builds nothing for AMD without one.
-            flags.push(format!("-Ctarget-cpu={}", architecture.cpu));
+            // rustc builds nothing for AMD without one. `core` is the same IR for each, and other crates get their own.
+            flags.push("-Ctarget-cpu=gfx900".into());
         }
         flags
     }

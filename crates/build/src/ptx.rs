@@ -56,11 +56,16 @@ pub fn items(mut ptx: &str) -> Vec<Item<'_>> {
 
 pub type ByName<'a> = BTreeMap<&'a str, Vec<&'a Item<'a>>>;
 
+/// Whether a word names a function or a variable. Nothing uses a kernel, whose name may be that of an instruction.
+pub fn is_part(word: &str, by_name: &ByName<'_>) -> bool {
+    by_name.get(word).is_some_and(|items| !items[0].has(".entry"))
+}
+
 pub fn reached_from<'a>(mut to_visit: Vec<&'a str>, by_name: &ByName<'a>) -> BTreeSet<&'a str> {
     let mut reached = BTreeSet::new();
     while let Some(name) = to_visit.pop() {
         if let Some(items) = by_name.get(name).filter(|_| reached.insert(name)) {
-            to_visit.extend(items.iter().flat_map(|item| words(item.text)));
+            to_visit.extend(items.iter().flat_map(|item| words(item.text)).filter(|word| is_part(word, by_name)));
         }
     }
     reached

@@ -11,6 +11,7 @@ const MAX_CLUSTER_BLOCKS: u64 = 8;
 const MAX_SHARED_BYTES: usize = 227 << 10;
 const MULTIPROCESSORS: usize = 132;
 const THREADS_PER_MULTIPROCESSOR: usize = 2048;
+const SHARED_BYTES_PER_MULTIPROCESSOR: usize = 228 << 10;
 const BLOCKS_PER_MULTIPROCESSOR: usize = 32;
 pub const MAX_LOCAL_BYTES: usize = 512 << 10;
 
@@ -85,7 +86,7 @@ impl Launch {
     pub(crate) fn resident_clusters(&self, kernel: &Kernel) -> usize {
         let by_threads =
             THREADS_PER_MULTIPROCESSOR / (volume(self.block) as usize).clamp(1, 1 << 20).next_multiple_of(32);
-        let by_memory = MAX_SHARED_BYTES / self.shared_bytes_for(kernel).max(1);
+        let by_memory = SHARED_BYTES_PER_MULTIPROCESSOR / self.shared_bytes_for(kernel).max(1);
         let blocks = MULTIPROCESSORS * BLOCKS_PER_MULTIPROCESSOR.min(by_threads).min(by_memory);
         blocks / volume(self.cluster_for(kernel)).max(1) as usize
     }

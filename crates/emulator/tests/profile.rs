@@ -63,6 +63,18 @@ fn a_shared_request_takes_a_pass_for_each_word_in_its_fullest_bank() {
 }
 
 #[test]
+fn the_blocks_of_a_cluster_have_banks_of_their_own() {
+    let barrier = "barrier.cluster.arrive; barrier.cluster.wait;";
+    let body = format!(
+        "{barrier} mov.u32 %r0, word; mapa.shared::cluster.u32 %r0, %r0, %tid_x; ld.shared::cluster.b32 %r1, [%r0]; {barrier}"
+    );
+    let mut launch = line(4, 4);
+    launch.cluster = Some([4, 1, 1]);
+    let total = profile_of(&module(".shared .b32 word;", &body), &launch).total();
+    assert_eq!((total.passes, total.bank_conflicts()), (16, 0));
+}
+
+#[test]
 fn the_stack_atomics_and_idle_lanes_are_counted() {
     let (counts, pattern) = strided("own", 0, "st.local.b32 [%d0], 1");
     assert_eq!((counts.local_bytes, pattern), (128, Some(Pattern::Local)));

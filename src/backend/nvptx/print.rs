@@ -12,7 +12,8 @@ struct Buffer<F> {
 }
 
 impl<F: Fn(*const u8)> Buffer<F> {
-    /// Calls `emit` with each piece of `text`, as a C string.
+    /// Calls `emit` with each piece of `text`, as a C string. The builder knows it by name, as formatting.
+    #[inline(never)]
     fn format(text: fmt::Arguments<'_>, emit: F) {
         let mut buffer = Self { bytes: [0; _], len: 0, emit };
         // An error can only come from the caller's `Display`; what it wrote is still shown.

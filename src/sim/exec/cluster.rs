@@ -89,6 +89,8 @@ pub struct Cluster<'a> {
     progress: Progress,
     /// Counts resumptions, and those at the last parking.
     steps: (u64, u64),
+    /// Whether an earlier cluster of its worker waits for the turn.
+    pub is_ahead: bool,
 }
 
 impl<'a> Cluster<'a> {
@@ -103,6 +105,7 @@ impl<'a> Cluster<'a> {
             preempted: Vec::new(),
             progress: Progress::default(),
             steps: (0, 0),
+            is_ahead: false,
         }
     }
 
@@ -112,6 +115,7 @@ impl<'a> Cluster<'a> {
         self.rendezvous.begin(cluster);
         self.progress = Progress { unfinished: self.hooks.position.unstarted(), ..Progress::default() };
         self.steps = (0, 0);
+        self.is_ahead = false;
     }
 
     pub fn used_turn(&self) -> bool {
@@ -252,6 +256,10 @@ impl<'a> Cluster<'a> {
             self.steps.0 += 1;
             if self.steps.0.is_multiple_of(CHECKPOINT_INTERVAL.into()) {
                 pass.note_work(hooks.order.get(), CHECKPOINT_INTERVAL.into())?;
+                // It may be waiting, through barriers, for a cluster that its own worker has set aside.
+                if self.is_ahead && !hooks.flags.has_turn.get() {
+                    return Ok(Break::NeedsTurn);
+                }
             }
             if is_probing && self.progress.lone_probe.take().is_some() {
                 return Ok(Break::Probe);

@@ -164,6 +164,7 @@ impl<'a> Worker<'a> {
                 return;
             }
             let mut cluster = self.begin(position);
+            cluster.is_ahead = true;
             match self.run_cluster(&mut cluster, position, None) {
                 Some(Pause::Finished) => {
                     self.keep(cluster);

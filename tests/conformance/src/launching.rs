@@ -54,7 +54,7 @@ kernel!(
     /// Counts the blocks, and has the last one read the total.
     #[cfg(feature = "nvidia")]
     #[cooperative]
-    #[block(1024)]
+    #[block(256)]
     pub fn census(count: Global<u32>) {
         let (thread, grid) = (Thread::this(), Thread::this().block().grid());
         if thread.rank() == 0 {

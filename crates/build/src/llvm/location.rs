@@ -49,6 +49,15 @@ impl<'m> Location<'m> {
         })
     }
 
+    /// The same line, as if it had been inlined straight at `caller`.
+    pub fn inlined_at(self, caller: Self) -> Self {
+        let (api, context) = (self.module.api, self.module.context);
+        Self {
+            raw: llvm!(api, LLVMDIBuilderCreateDebugLocation(context, self.line(), 0, self.scope(), caller.raw)),
+            ..self
+        }
+    }
+
     /// No line, in the same function. It must not have been inlined.
     pub fn without_line(self) -> Self {
         let raw = llvm!(

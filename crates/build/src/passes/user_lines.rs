@@ -16,7 +16,7 @@ pub fn run(module: &Module, libraries: &[PathBuf]) {
     for function in module.definitions() {
         let instructions: Vec<_> = function.blocks().into_iter().flat_map(Block::instructions).collect();
         let Some(any) = instructions.iter().copied().find_map(Value::location) else { continue };
-        let nowhere = any.with_callers().last().map(Location::without_line);
+        let nowhere = any.with_callers().last().unwrap_or(any).without_line();
         let own = |value: Value<'_>| value.location().is_some_and(|at| at.with_callers().any(|at| is_users(&at)));
         for instruction in instructions {
             // A load that was hoisted or merged has lost its line, and the nearest thing to it is that of its use.
@@ -25,7 +25,9 @@ pub fn run(module: &Module, libraries: &[PathBuf]) {
             } else {
                 instruction
             };
-            instruction.set_location(source.location().and_then(|at| at.with_callers().find(is_users)).or(nowhere));
+            // With no callers between, two lines that LLVM merges later cannot become one of the library's.
+            let line = source.location().and_then(|at| at.with_callers().find(is_users));
+            instruction.set_location(Some(line.map_or(nowhere, |line| line.inlined_at(nowhere))));
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Shows a profile's recorder each instruction, before it runs.
 
 use super::step::Step;
-use crate::address::{self, FIRST_BUFFER_WINDOW, LOCAL_WINDOW, SHARED_WINDOW};
+use crate::address::{self, FIRST_BUFFER_WINDOW, LOCAL_WINDOW, SHARED_RANK_SHIFT, SHARED_WINDOW};
 use crate::profile::{Memory, Request};
 use crate::program::{Instruction, LaneMask, Operation, lanes_of};
 use crate::types::Space;
@@ -31,9 +31,18 @@ impl Step<'_, '_> {
             access.filter(|(access, ..)| !matches!(access.space, Space::Param | Space::Const))
         {
             let (addresses, bytes) = (self.addresses(access), (elements * access.element.bytes()) as u64);
-            let mut count = |memory, lanes| {
-                if lanes != 0 {
+            let mut count = |memory, mut left: LaneMask| {
+                while left != 0 {
+                    // Each block of a cluster has banks of its own.
+                    let block_of = |lane: usize| addresses[lane] >> SHARED_RANK_SHIFT;
+                    let lanes = if memory == Memory::Shared && access.space != Space::Shared {
+                        let first = block_of(left.trailing_zeros() as usize);
+                        lanes_of(left).filter(|&lane| block_of(lane) == first).fold(0, |all, lane| all | 1 << lane)
+                    } else {
+                        left
+                    };
                     tally.count_request(&Request { memory, is_atomic, bytes, lanes, addresses });
+                    left &= !lanes;
                 }
             };
             let lanes_in = |is_wanted: fn(u64) -> bool| {
