@@ -7,21 +7,10 @@ use core::ptr::NonNull;
 use core::sync::atomic::Ordering;
 
 use super::element::{GlobalElement, StandIn};
-use super::shared::{SharedArray, SharedPointer};
+use super::places::{SharedArray, SharedPointer};
+pub use super::places::{SharedElement, Site};
 use crate::backend::{AtomicAccess, Failure, Scope, Shuffle};
 use crate::target::Limits;
-
-/// A place in the kernel's source.
-pub type Site = &'static Location<'static>;
-
-/// Bytes of shared memory that are being accessed as element `index` of a view.
-#[derive(Clone, Copy)]
-pub struct SharedElement {
-    pub region: u32,
-    pub offset: usize,
-    pub size: usize,
-    pub index: usize,
-}
 
 #[derive(Clone, Copy)]
 pub enum Place<'a> {

@@ -9,6 +9,7 @@ pub mod geometry;
 pub mod global;
 mod grid;
 pub mod hook;
+mod places;
 pub mod shared;
 #[cfg(feature = "sim")]
 pub mod switch;

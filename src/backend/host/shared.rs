@@ -11,16 +11,8 @@ use std::vec::Vec;
 
 use super::atomic;
 use super::hook::{self, AtomicEvent, Place, SharedElement};
+pub use super::places::{SharedArray, SharedPointer};
 use crate::backend::{Access, AtomicAccess, Pointer};
-
-/// One `shared!`, in one instantiation of the function around it.
-#[derive(Clone, Copy)]
-pub struct SharedArray {
-    /// Of a closure that is written there.
-    pub identity: TypeId,
-    pub bytes: usize,
-    pub name: &'static str,
-}
 
 #[doc(hidden)]
 #[macro_export]
@@ -104,15 +96,6 @@ impl Drop for Arena {
     fn drop(&mut self) {
         WINDOW.set(CLOSED);
     }
-}
-
-#[derive(Clone, Copy)]
-pub struct SharedPointer {
-    pub offset: u32,
-    /// The hook's number for this block's copy of the array.
-    pub region: u32,
-    /// Where that copy ends. No view reaches further, so one comparison serves all its accesses.
-    pub end: u32,
 }
 
 impl SharedPointer {
