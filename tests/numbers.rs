@@ -62,3 +62,9 @@ fn roundings_are_stds() {
         assert_eq!(ours.map(f32::to_bits), stds.map(f32::to_bits), "{x}");
     }
 }
+
+#[test]
+fn a_pair_can_hold_one_value_twice() {
+    let pair = threadgrid::F16x2::splat(threadgrid::F16::ONE);
+    assert_eq!(pair.to_bits(), 0x3C00_3C00);
+}

@@ -40,8 +40,13 @@ fn every_barrier_is_needed_and_its_loss_is_reported() {
     assert!(mutants.len() >= 13, "only {mutants:?} were found");
 
     // Optimising more would take longer than it saves.
-    let levels = ["opt-level=1", "package.'*'.opt-level=0", "package.threadgrid-emulator.opt-level=0"]
-        .map(|level| format!("--config=profile.dev.{level}"));
+    let levels = [
+        "opt-level=1",
+        "package.'*'.opt-level=0",
+        "package.threadgrid-emulator.opt-level=0",
+        "package.differential.opt-level=0",
+    ]
+    .map(|level| format!("--config=profile.dev.{level}"));
     let target = target_dir("mutants").unwrap();
     cmd!(sh, "cargo build --quiet --package runner --target-dir {target} {levels...}").run().unwrap();
     let run =

@@ -9,7 +9,8 @@
 //! }
 //! ```
 //!
-//! The host crate then has the PTX as `include_str!(concat!(env!("OUT_DIR"), "/kernels.ptx"))`.
+//! The host crate then has the PTX as `threadgrid::include_ptx!("kernels.ptx")`, for a typed launch, or as the text
+//! `include_str!(concat!(env!("OUT_DIR"), "/kernels.ptx"))`.
 //! The toolchain needs its `rust-src` component. `docs/building.md` says what else helps on each platform.
 #![allow(clippy::mutable_key_type, reason = "values and blocks are compared by their address alone")]
 
