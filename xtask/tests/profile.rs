@@ -94,5 +94,5 @@ fn the_command_shows_each_transposes_cure() {
     lacks(&printed, &["PTX:"]);
     let page = fs::read_to_string(target_dir("profile").unwrap().join("index.html")).unwrap();
     has(&page, &[r"out\.write\(\[y, x\], pixel\)", "Input2D&lt;f32&gt;"]);
-    lacks(&page, &["__threadgrid_entry", "cannot be read"]);
+    lacks(&page, &["__threadgrid_entry", "expand.rs", "cannot be read"]);
 }

@@ -219,7 +219,7 @@ impl Builder {
         };
         let listing_dir = work_dir.clone();
         match Llvm::isolate(move || pipeline.run(&bitcode, &listing_dir))? {
-            Output::Ptx(ptx) => write_ptx(&String::from_utf8_lossy(&ptx)),
+            Output::Ptx(ptx) => write_ptx(&ptx),
             Output::Object { object, assembly } => {
                 let (object_path, assembly_path) = (work_dir.join("kernels.o"), output.with_extension("s"));
                 fs::write(&object_path, object).at(&object_path)?;

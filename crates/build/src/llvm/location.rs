@@ -50,10 +50,10 @@ impl<'m> Location<'m> {
     }
 
     /// The same line, as if it had been inlined straight at `caller`.
-    pub fn inlined_at(self, caller: Self) -> Self {
+    pub fn inlined_at(self, caller: Self, column: u32) -> Self {
         let (api, context) = (self.module.api, self.module.context);
         Self {
-            raw: llvm!(api, LLVMDIBuilderCreateDebugLocation(context, self.line(), 0, self.scope(), caller.raw)),
+            raw: llvm!(api, LLVMDIBuilderCreateDebugLocation(context, self.line(), column, self.scope(), caller.raw)),
             ..self
         }
     }

@@ -4,6 +4,9 @@ use std::path::{Path, PathBuf};
 
 use crate::llvm::{Block, Location, Module, Value};
 
+/// Tells the lines that are given here from those that LLVM adds later.
+const COLUMN: u32 = 1;
+
 fn is_library(file: &Path, libraries: &[PathBuf]) -> bool {
     file.starts_with("/rustc")
         || file.components().any(|part| part.as_os_str() == "rustlib")
@@ -25,9 +28,17 @@ pub fn run(module: &Module, libraries: &[PathBuf]) {
             } else {
                 instruction
             };
-            // With no callers between, two lines that LLVM merges later cannot become one of the library's.
             let line = source.location().and_then(|at| at.with_callers().find(is_users));
-            instruction.set_location(Some(line.map_or(nowhere, |line| line.inlined_at(nowhere))));
+            instruction.set_location(Some(line.map_or(nowhere, |line| line.inlined_at(nowhere, COLUMN))));
         }
     }
+}
+
+/// As it writes PTX, LLVM gives a function's start, and what it merges, a line of the library's macro.
+pub fn erase_others(ptx: &str) -> String {
+    let lines = ptx.lines().map(|line| match line.strip_prefix("\t.loc\t").and_then(|rest| rest.split_once(' ')) {
+        Some((file, _)) if !line.ends_with(&format!(" {COLUMN}")) => format!("\t.loc\t{file} 0 0\n"),
+        _ => format!("{line}\n"),
+    });
+    lines.collect()
 }
