@@ -22,6 +22,14 @@ pub trait Observer {
     /// The cluster has reached a new shared array.
     fn add_regions(&mut self, all: &[Region]) {}
 
+    /// These two take the commonest plain accesses, with no call that would cost them a frame. If one gives false it
+    /// has done nothing, and the general method follows.
+    fn try_global_access(&mut self, rank: usize, element: &GlobalElement<'_>, write: bool, site: Site) -> bool {
+        false
+    }
+    fn try_shared_read(&mut self, rank: usize, element: &SharedElement, site: Site) -> bool {
+        false
+    }
     /// Comes before a plain access.
     fn global_access(&mut self, rank: usize, element: &GlobalElement<'_>, write: bool, site: Site) -> Option<StandIn> {
         None

@@ -116,6 +116,13 @@ impl GlobalElement<'_> {
         self.shape
     }
 
+    /// Itself, if it is a whole 4-byte word, as most are. The compiler then knows its shape.
+    #[inline(always)]
+    pub fn as_word(&self) -> Option<Self> {
+        let (shape, part) = (Shape::of::<u32>(), (0, 4));
+        (self.shape == shape && self.is_whole()).then_some(Self { shape, part, ..*self })
+    }
+
     /// In bytes, from the element's start.
     #[inline(always)]
     pub fn part(&self) -> Range<usize> {
@@ -180,7 +187,7 @@ impl GlobalElement<'_> {
     }
 
     /// Copies the whole element to the start of `bytes`.
-    #[inline]
+    #[inline(always)]
     pub fn save(&self, bytes: &mut [u8]) {
         // SAFETY: the slice has the element's size.
         unsafe { self.copy_to(bytes[..self.size()].as_mut_ptr()) }

@@ -146,7 +146,8 @@ impl Sites {
 pub struct Stamper {
     site_cache: [(usize, u16); 256],
     rank: usize,
-    step: u16,
+    /// A whole word, since a wider load of a narrow store would stall each access.
+    step: usize,
 }
 
 impl Stamper {
@@ -159,18 +160,34 @@ impl Stamper {
     }
 
     #[inline(always)]
+    fn step_of(&self, rank: usize) -> u16 {
+        if self.rank == rank { (self.step + 1).min(LAST_STEP.into()) as u16 } else { 0 }
+    }
+
+    #[inline(always)]
     pub fn next(&mut self, sites: &Sites, site: Site, rank: usize, on_switch: impl FnOnce()) -> (u16, u16) {
         let address = core::ptr::from_ref(site).addr();
         let (cached, number) = &mut self.site_cache[address / 8 % 256];
         if *cached != address {
             (*cached, *number) = (address, sites.number(site));
         }
-        if self.rank == rank {
-            self.step = LAST_STEP.min(self.step + 1);
-        } else {
-            (self.rank, self.step) = (rank, 0);
+        let stamp = (*number, self.step_of(rank));
+        if self.rank != rank {
             on_switch();
         }
-        (*number, self.step)
+        (self.rank, self.step) = (rank, stamp.1.into());
+        stamp
+    }
+
+    /// Offers the next stamp, if its site is known. It is used up only if `record` gives true.
+    #[inline(always)]
+    pub fn try_next(&mut self, site: Site, rank: usize, record: impl FnOnce((u16, u16)) -> bool) -> bool {
+        let address = core::ptr::from_ref(site).addr();
+        let ((cached, number), step) = (self.site_cache[address / 8 % 256], self.step_of(rank));
+        let is_recorded = cached == address && record((number, step));
+        if is_recorded {
+            (self.rank, self.step) = (rank, step.into());
+        }
+        is_recorded
     }
 }

@@ -179,6 +179,45 @@ impl Observer for Checker<'_> {
     }
 
     #[inline(always)]
+    fn try_global_access(&mut self, rank: usize, element: &GlobalElement<'_>, write: bool, site: Site) -> bool {
+        let shadow = self.context.shadow;
+        let Some(element) = &element.as_word() else { return false };
+        let is_plain = !element.starts_unwritten && !self.has_used_atomics && !shadow.findings.any();
+        let (true, Some((thread, barrier)), Some((page, nth))) =
+            (is_plain, self.order.simple_present(rank), self.page_cache.get(element))
+        else {
+            return false;
+        };
+        self.stamper.try_next(
+            site,
+            rank,
+            #[inline(always)]
+            |stamp| {
+                let access = Access::new(thread, barrier + 1, stamp, Kind::plain(write), Scope::Device);
+                shadow.with_page(
+                    page,
+                    #[inline(always)]
+                    |page| page.try_note_own(nth, element, access, write),
+                )
+            },
+        )
+    }
+
+    #[inline(always)]
+    fn try_shared_read(&mut self, rank: usize, element: &SharedElement, site: Site) -> bool {
+        let (Some((thread, barrier)), Some(history)) =
+            (self.order.simple_present(rank), self.shared.simple(element, 0))
+        else {
+            return false;
+        };
+        // After a finding, the watchdog must hear of each thread.
+        !self.context.shadow.findings.any()
+            && self.stamper.try_next(site, rank, |stamp| {
+                history.try_read(Access::new(thread, barrier + 1, stamp, Kind::Read, Scope::Device), barrier)
+            })
+    }
+
+    #[inline(always)]
     fn global_access(&mut self, rank: usize, element: &GlobalElement<'_>, write: bool, site: Site) -> Option<StandIn> {
         let (site, now) = (
             self.stamper
@@ -194,13 +233,6 @@ impl Observer for Checker<'_> {
     fn shared_access(&mut self, rank: usize, element: &SharedElement, write: bool, site: Site) -> bool {
         let shadow = self.context.shadow;
         let stamp = self.stamper.next(&shadow.pass.sites, site, rank, || shadow.findings.note_activity());
-        if !write
-            && let Some((thread, barrier)) = self.order.simple_present(rank)
-            && let Some(history) = self.shared.simple(element, 0)
-            && history.try_read(Access::new(thread, barrier + 1, stamp, Kind::Read, Scope::Device), barrier)
-        {
-            return true;
-        }
         if write {
             self.record_plain_shared::<true>(rank, element, stamp)
         } else {

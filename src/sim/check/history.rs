@@ -111,6 +111,21 @@ impl History {
             }
     }
 
+    /// Adds a plain access, if no other thread has made any.
+    #[inline(always)]
+    pub fn try_add_own(&mut self, access: Access, writes: bool) -> bool {
+        let is_own = self.write.is_none_or(|write| write.thread == access.thread)
+            && match self.since {
+                Since::OneRead(read) => read.thread == access.thread,
+                Since::Other(ref many) => many.is_none(),
+            };
+        if is_own {
+            self.write = if writes { Some(access) } else { self.write };
+            replace_unallocated(&mut self.since, if writes { Since::Other(None) } else { Since::OneRead(access) });
+        }
+        is_own
+    }
+
     /// Adds `access`, made at `now`.
     #[inline(always)]
     pub fn note(&mut self, access: Access, now: &Present<'_>, compact: Compact<'_>) -> Outcome {

@@ -92,14 +92,34 @@ impl Page {
         if intent == Intent::Rehearse || self.has_stand_in & bit != 0 {
             return Some(self.stand_in(nth, element, meter));
         }
-        if intent == Intent::Write && self.saved & bit == 0 {
+        if intent == Intent::Write {
             if self.saved == 0 {
                 self.originals.resize(PAGE * element.size(), 0);
             }
-            self.saved |= bit;
-            element.save(&mut self.originals[at..]);
+            self.save(nth, element);
         }
         None
+    }
+
+    #[inline(always)]
+    fn save(&mut self, nth: usize, element: &GlobalElement<'_>) {
+        if self.saved & 1 << nth == 0 {
+            self.saved |= 1 << nth;
+            element.save(&mut self.originals[nth * element.size()..]);
+        }
+    }
+
+    /// Does the work of `prepare` and `note` for a whole element that only this thread has touched, on a page that
+    /// needs nothing else.
+    #[inline(always)]
+    pub fn try_note_own(&mut self, nth: usize, element: &GlobalElement<'_>, access: Access, writes: bool) -> bool {
+        let is_plain =
+            self.to_restore | self.has_stand_in == 0 && self.granules.is_none() && (!writes || self.saved != 0);
+        let is_noted = is_plain && self.histories[nth].try_add_own(access, writes);
+        if is_noted && writes {
+            self.save(nth, element);
+        }
+        is_noted
     }
 
     #[inline(never)]
@@ -221,15 +241,28 @@ impl PageCache {
         Self([const { None }; _])
     }
 
-    /// The page that holds `element`, and the element's place in it.
+    /// The element's page, its slot here, and the element's place in it.
     #[inline(always)]
-    pub fn find(&mut self, pages: &Pages, meter: &Meter, element: &GlobalElement<'_>) -> (&SpinLock<Page>, usize) {
+    fn place(element: &GlobalElement<'_>) -> (Key, usize, usize) {
         let (size, address) = (element.size(), element.address());
         let nth = if size.is_power_of_two() { address >> size.trailing_zeros() } else { address / size } % PAGE;
         let key = (element.shape(), address - nth * size);
         // Fibonacci hashing, since rows and buffers often lie a power of two apart.
-        let slot = &mut self.0[(key.1 / PAGE).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 56];
-        slot.take_if(|(cached, _)| *cached != key);
-        (&slot.get_or_insert_with(|| (key, pages.find(key, size, meter))).1, nth)
+        (key, (key.1 / PAGE).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 56, nth)
+    }
+
+    /// The page that holds `element`, and the element's place in it.
+    #[inline(always)]
+    pub fn find(&mut self, pages: &Pages, meter: &Meter, element: &GlobalElement<'_>) -> (&SpinLock<Page>, usize) {
+        let (key, slot, nth) = Self::place(element);
+        self.0[slot].take_if(|(cached, _)| *cached != key);
+        (&self.0[slot].get_or_insert_with(|| (key, pages.find(key, element.size(), meter))).1, nth)
+    }
+
+    /// The same, if it is here already.
+    #[inline(always)]
+    pub fn get(&self, element: &GlobalElement<'_>) -> Option<(&SpinLock<Page>, usize)> {
+        let (key, slot, nth) = Self::place(element);
+        self.0[slot].as_ref().filter(|(cached, _)| *cached == key).map(|(_, page)| (&**page, nth))
     }
 }

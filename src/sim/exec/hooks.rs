@@ -133,6 +133,32 @@ impl<O: Observer + ?Sized> Hooks<'_, O> {
         }
     }
 
+    /// Counts the access if `attempt` takes it.
+    #[inline(always)]
+    fn try_access(&self, attempt: impl FnOnce(&mut O, usize) -> bool) -> bool {
+        let left = self.flags.until_checkpoint.get();
+        let is_done = left != 0 && attempt(&mut self.observer.borrow_mut(), self.position.rank());
+        if is_done {
+            self.flags.until_checkpoint.set(left - 1);
+        }
+        is_done
+    }
+
+    #[inline(never)]
+    fn global_access<const WRITES: bool>(&self, element: &GlobalElement<'_>, site: Site) -> Option<StandIn> {
+        self.count_access(site);
+        self.observer.borrow_mut().global_access(self.position.rank(), element, WRITES, site)
+    }
+
+    #[inline(never)]
+    fn any_shared_read(&self, element: &SharedElement, site: Site) {
+        self.count_access(site);
+        let is_written = self.observer.borrow_mut().shared_access(self.position.rank(), element, false, site);
+        if !is_written {
+            self.await_write(element, site);
+        }
+    }
+
     /// Its write may only be late. If not, the garbage could lead anywhere, even into an endless loop.
     #[cold]
     fn await_write(&self, element: &SharedElement, site: Site) {
@@ -176,20 +202,27 @@ impl<O: Observer + ?Sized> Hook for Hooks<'_, O> {
     }
 
     fn global_read(&self, element: &GlobalElement<'_>, site: Site) -> Option<StandIn> {
-        self.count_access(site);
-        self.observer.borrow_mut().global_access(self.position.rank(), element, false, site)
+        let is_done = self.try_access(
+            #[inline(always)]
+            |observer, rank| observer.try_global_access(rank, element, false, site),
+        );
+        if is_done { None } else { self.global_access::<false>(element, site) }
     }
 
     fn global_write(&self, element: &GlobalElement<'_>, site: Site) -> Option<StandIn> {
-        self.count_access(site);
-        self.observer.borrow_mut().global_access(self.position.rank(), element, true, site)
+        let is_done = self.try_access(
+            #[inline(always)]
+            |observer, rank| observer.try_global_access(rank, element, true, site),
+        );
+        if is_done { None } else { self.global_access::<true>(element, site) }
     }
 
     fn shared_read(&self, element: &SharedElement, site: Site) {
-        self.count_access(site);
-        let is_written = self.observer.borrow_mut().shared_access(self.position.rank(), element, false, site);
-        if !is_written {
-            self.await_write(element, site);
+        if !self.try_access(
+            #[inline(always)]
+            |observer, rank| observer.try_shared_read(rank, element, site),
+        ) {
+            self.any_shared_read(element, site);
         }
     }
 
