@@ -10,6 +10,7 @@ mod describe;
 mod explain;
 mod findings;
 mod finished;
+mod global;
 mod granules;
 mod history;
 mod meter;
