@@ -1,7 +1,7 @@
 //! Times one workload on the simulator or the emulator, in the way that `benches/opencl/bench.c` times its peers.
 #![allow(clippy::cast_precision_loss, reason = "timings need no more precision")]
 
-mod emulated;
+mod typed;
 
 use std::path::PathBuf;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
@@ -36,13 +36,16 @@ enum Workload {
     LookBack,
 }
 
-#[derive(Parser)]
+#[derive(Clone, Parser)]
 struct Options {
     workload: Workload,
     /// GPU threads: a multiple of 256, and for matmul the square of a multiple of 16.
     threads: usize,
     #[arg(long)]
     unchecked: bool,
+    /// Use a typed launch.
+    #[arg(long)]
+    typed: bool,
     /// Run the kernel from this file on the emulator instead.
     #[arg(long)]
     ptx: Option<PathBuf>,
@@ -55,8 +58,12 @@ struct Options {
 }
 
 impl Options {
+    fn adjust(&self, launch: sim::Launch) -> sim::Launch {
+        if self.unchecked { launch.unchecked() } else { launch }.cores(self.cores)
+    }
+
     fn time(&self, launch: sim::Launch, kernel: impl Fn() + Sync + Copy) -> Result<f64> {
-        let launch = if self.unchecked { launch.unchecked() } else { launch }.cores(self.cores);
+        let launch = self.adjust(launch);
         self.time_launches(|| Ok(launch.run(kernel)?))
     }
 
@@ -79,7 +86,7 @@ impl Options {
 fn main() -> Result<()> {
     let options = Options::parse();
     ensure!(options.threads.is_multiple_of(256), "the threads must be a multiple of 256");
-    let nanoseconds = options.ptx.as_ref().map_or_else(|| run(&options), |ptx| emulated::run(&options, ptx))?;
+    let nanoseconds = if options.typed || options.ptx.is_some() { typed::run(&options) } else { run(&options) }?;
     let status = std::fs::read_to_string("/proc/self/status")?;
     let peak =
         status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next()).context("no VmHWM")?;

@@ -124,6 +124,21 @@ impl Bench {
         Ok(())
     }
 
+    fn typed(&self) -> Result<()> {
+        table_head(&["Typed launch, times the closure's time", "Checked", "One block", "Unchecked", "One block"]);
+        for (workload, _) in KERNELS {
+            print!("| {workload} |");
+            for (checked, threads) in [(true, LARGE), (true, 256), (false, LARGE), (false, 256)] {
+                let command = self.on(1).arg(root().join("target/release/simulator-bench")).arg(workload);
+                let output =
+                    command.arg(threads.to_string()).arg("--typed").args((!checked).then_some("--unchecked")).read()?;
+                print!(" {:.2} |", field(&output, "ns_per_thread")? / self.ours(workload, threads, 1, checked)?);
+            }
+            println!();
+        }
+        Ok(())
+    }
+
     fn scaling(&self) -> Result<()> {
         let gain = format!("Gain on {} cores", self.all_cores);
         table_head(&["ns per thread, 1 core", "Checked", &gain, "One block", "Unchecked", &gain, "One block"]);
@@ -173,6 +188,7 @@ pub fn run() -> Result<()> {
     bench.emulator()?;
     bench.beside_peers(1)?;
     bench.beside_peers(bench.all_cores)?;
+    bench.typed()?;
     bench.scaling()?;
     bench.growth()
 }
